@@ -1,0 +1,1 @@
+"""Synthetic multi-view trajectories from motion capture."""

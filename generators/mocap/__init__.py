@@ -1,0 +1,1 @@
+"""Reading motion capture of any humanoid rig."""

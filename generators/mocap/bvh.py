@@ -1,0 +1,123 @@
+"""The BVH reader."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.generators.mocap.capture import (
+    FIRST_ROTATION,
+    MAX_JOINTS,
+    Capture,
+    finite_numbers,
+)
+
+_KINDS = {
+    f"{axis}{action}": 3 * a + i
+    for a, action in enumerate(("position", "rotation"))
+    for i, axis in enumerate("xyz")
+}
+_TIMING = re.compile(r"motion\s+frames\s*:\s*(\d{1,15})\s+frame\s*time\s*:\s*(\S+)\s*", re.I)
+
+
+def parse_bvh(text: str) -> Capture:
+    lines = text.splitlines()
+    motion = next((i for i, line in enumerate(lines) if line.strip().lower() == "motion"), None)
+    if motion is None:
+        raise InputError("not a complete BVH file: it has no MOTION section")
+    names, parents, offsets, channels = _parse_hierarchy(lines[:motion])
+
+    filled = (i for i in range(motion, len(lines)) if lines[i].strip())
+    first_row = max(i for _, i in zip(range(3), filled, strict=False)) + 1
+    timing = _TIMING.fullmatch(" ".join(lines[motion:first_row]).strip())
+    if not timing:
+        raise InputError(f"line {motion + 1}: MOTION must be followed by Frames: and Frame Time:")
+    (frame_time,) = finite_numbers([timing[2]], 1, first_row)
+    if frame_time <= 0:
+        raise InputError(f"line {first_row}: the frame time must be above zero")
+
+    values = _parse_rows(lines, first_row, len(channels))
+    # Some exporters count one frame too many.
+    if len(values) < int(timing[1]) - 1:
+        raise InputError(f"cut short: the header says {timing[1]} frames, found {len(values)}")
+    # Exporters that give every joint position channels often leave them at zero.
+    channels = [
+        (joint, kind, column)
+        for joint, kind, column in channels
+        if kind >= FIRST_ROTATION or parents[joint] < 0 or values[:, column].any()
+    ]
+    return Capture(
+        names,
+        parents,
+        np.array(offsets),
+        np.tile(np.eye(3), (len(names), 1, 1)),
+        np.array(sorted(channels, key=lambda channel: channel[0]), np.int64).reshape(-1, 3),
+        values,
+        1 / frame_time,
+    )
+
+
+def _parse_hierarchy(
+    lines: list[str],
+) -> tuple[list[str], list[int], list[list[float]], list[tuple[int, int, int]]]:
+    names: list[str] = []
+    parents: list[int] = []
+    offsets: list[list[float]] = []
+    channels: list[tuple[int, int, int]] = []
+    open_joints: list[int] = []
+    for number, words in _statements(lines):
+        keyword = words[0].lower()
+        if keyword in ("root", "joint", "end"):
+            if len(names) == MAX_JOINTS:
+                raise InputError(f"more than {MAX_JOINTS} joints")
+            names.append("" if keyword == "end" else " ".join(words[1:]))
+            parents.append(open_joints[-1] if open_joints else -1)
+            offsets.append([0.0, 0.0, 0.0])
+        elif not names:
+            continue  # HIERARCHY, and any title or comment above it
+        elif keyword == "{":
+            open_joints.append(len(names) - 1)
+        elif not open_joints:
+            raise InputError(f"line {number}: {words[0][:30]!r} is outside every joint")
+        elif keyword == "}":
+            open_joints.pop()
+        elif keyword == "offset":
+            offsets[open_joints[-1]] = finite_numbers(words[1:], 3, number)
+        elif keyword == "channels":
+            kinds = [word.lower() for word in words[2:]]
+            if words[1:2] != [str(len(kinds))] or not set(kinds) <= set(_KINDS):
+                raise InputError(f"line {number}: CHANNELS needs a count and as many channel names")
+            for kind in kinds:
+                channels.append((open_joints[-1], _KINDS[kind], len(channels)))
+        else:
+            raise InputError(f"line {number}: unexpected {words[0][:30]!r} in the hierarchy")
+    if open_joints:
+        raise InputError("the hierarchy has a '{' that is never closed")
+    if not channels:
+        raise InputError("the hierarchy has no channels")
+    return names, parents, offsets, channels
+
+
+def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Line numbers and words, with each brace as a statement of its own."""
+    for number, line in enumerate(lines, 1):
+        for part in re.split(r"([{}])", line):
+            words = part.split()
+            if words and not words[0].startswith("#"):
+                yield number, words
+
+
+def _parse_rows(lines: list[str], first_row: int, width: int) -> np.ndarray:
+    rows = [line for line in lines[first_row:] if line.strip()]
+    if not rows:
+        raise InputError("cut short: it has no frames")
+    try:
+        values = np.loadtxt(rows, ndmin=2, comments=None)
+        if values.shape[1] == width and np.isfinite(values).all():
+            return values
+    except ValueError:
+        pass
+    # Something is wrong, so there is time to go line by line and say where.
+    numbered = enumerate(lines[first_row:], first_row + 1)
+    return np.array([finite_numbers(row.split(), width, n) for n, row in numbered if row.strip()])

@@ -1,0 +1,112 @@
+"""Deciding, before any tracks are made, which takes enter a corpus and where each goes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rnktm_bench import __version__
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS
+from rnktm_bench.generators.bodies import load_bodies
+from rnktm_bench.generators.manifest import (
+    CorpusSettings,
+    Manifest,
+    SequenceEntry,
+    SkippedTake,
+    Source,
+)
+from rnktm_bench.generators.repeats import find_repeats, signature
+from rnktm_bench.generators.sources import MotionSource, Take
+from rnktm_bench.parallel import map_processes
+from rnktm_bench.storage import fingerprint, seeded
+
+# A shard is the unit of work, and so the most that a kill can lose: about 15 seconds.
+_FRAME_VIEWS_PER_SHARD = 500_000
+_FEWEST_SHARDS = 16
+
+
+@dataclass(frozen=True)
+class _Survey:
+    take: Take
+    fingerprint: str
+    frames: int
+    fps: float
+    signature: np.ndarray
+
+
+def plan_corpus(
+    source: MotionSource, exclude: Collection[str], settings: CorpusSettings, workers: int | None
+) -> Manifest:
+    """An incomplete manifest. It depends on the takes and the settings, and on nothing else."""
+    skipped = [
+        SkippedTake(id=take.id, reason="excluded", detail="on request")
+        for take in source.takes
+        if take.id in exclude
+    ]
+    wanted = [take for take in source.takes if take.id not in exclude]
+    surveys = map_processes(_survey, wanted, workers, "Reading takes")
+    skipped += [survey for survey in surveys if isinstance(survey, SkippedTake)]
+    sound = [survey for survey in surveys if isinstance(survey, _Survey)]
+    if not sound:
+        raise InputError(f"{source.name}: no usable take ({skipped[-1].detail})")
+
+    repeats = find_repeats([survey.signature for survey in sound])
+    skipped += [
+        SkippedTake(id=sound[repeat].take.id, reason="repeat", detail=sound[original].take.id)
+        for repeat, original in sorted(repeats.items())
+    ]
+    distinct = [survey for index, survey in enumerate(sound) if index not in repeats]
+    contents = fingerprint([survey.fingerprint for survey in distinct])
+    return Manifest(
+        complete=False,
+        version=__version__,
+        source=Source(kind=source.kind, name=source.name, fingerprint=contents),
+        codebook=None,
+        settings=settings,
+        sequences=_entries(distinct, settings),
+        skipped=skipped,
+    )
+
+
+def _survey(take: Take) -> _Survey | SkippedTake:
+    try:
+        motion = take.motion()
+    except InputError as error:
+        return SkippedTake(id=take.id, reason="unreadable", detail=str(error))
+    frames = motion.length_at(TRACK_FPS)
+    if frames <= TRACK_STEPS:
+        detail = f"{take.id}: {frames} frames at {TRACK_FPS:g} fps; a track needs {TRACK_STEPS + 1}"
+        return SkippedTake(id=take.id, reason="too short", detail=detail)
+    return _Survey(take, take.fingerprint(), frames, motion.fps, signature(motion))
+
+
+def _entries(surveys: Sequence[_Survey], settings: CorpusSettings) -> list[SequenceEntry]:
+    bodies = list(load_bodies())
+    capacity = min(
+        _FRAME_VIEWS_PER_SHARD / len(settings.cameras),
+        sum(survey.frames for survey in surveys) / _FEWEST_SHARDS,
+    )
+    entries = []
+    shard = filled = 0
+    for survey in surveys:
+        if filled >= capacity:
+            shard, filled = shard + 1, 0
+        filled += survey.frames
+        take = survey.take
+        body = seeded(settings.seed, "body", take.subject or take.id).integers(len(bodies))
+        # No seed here: a take is on the same side of the split in every corpus.
+        held_out = seeded("split", take.id).random() < settings.validation_share
+        entries.append(
+            SequenceEntry(
+                id=take.id,
+                frames=survey.frames,
+                source_fps=round(survey.fps, 3),
+                body=bodies[body],
+                split="validation" if held_out else "train",
+                shard=shard,
+                label=take.label,
+                subject=take.subject,
+            )
+        )
+    return entries

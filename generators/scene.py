@@ -1,0 +1,28 @@
+"""One take performed by one body in front of the cameras."""
+
+from rnktm_bench.features.tracks import TRACK_FPS, Tracks
+from rnktm_bench.generators.bodies import load_bodies
+from rnktm_bench.generators.cameras import aim
+from rnktm_bench.generators.hidden_points import vertex_tracks
+from rnktm_bench.generators.manifest import CorpusSettings
+from rnktm_bench.generators.sources import Take
+from rnktm_bench.generators.zbuffer import surface_tracks
+from rnktm_bench.storage import seeded
+
+
+class Scene:
+    def __init__(self, take: Take, body: str, settings: CorpusSettings) -> None:
+        self.id, self.settings = take.id, settings
+        self.body = load_bodies()[body].perform(take.motion().resampled(TRACK_FPS))
+        self.projections = aim(settings.cameras, self.body.joints)
+
+    def tracks(self, view: int) -> Tracks:
+        """The tracks that one camera sees, within the budget."""
+        settings = self.settings
+        rng = seeded(settings.seed, "tracks", self.id, view)
+        shot = self.body.vertices, self.body.faces, self.projections[view], settings.check_every
+        if settings.visibility == "z-buffer":
+            found = surface_tracks(*shot, settings.density, settings.static_deviation, rng)
+        else:
+            found = vertex_tracks(*shot, settings.static_deviation)
+        return Tracks(*found).sample(settings.track_budget, rng)

@@ -1,0 +1,70 @@
+"""Choosing where motion comes from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Protocol
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.generators.mocap import cmu
+from rnktm_bench.generators.mocap.takes import find_takes
+from rnktm_bench.generators.motion import Motion
+from rnktm_bench.generators.procedural import builtin_takes
+
+
+class Take(Protocol):
+    """One recording. It is picklable, and reads nothing until asked."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def label(self) -> str | None: ...
+    @property
+    def subject(self) -> str | None: ...
+    def fingerprint(self) -> str: ...
+    def motion(self) -> Motion: ...
+
+
+@dataclass(frozen=True)
+class MotionSource:
+    kind: Literal["cmu", "files", "built-in"]
+    name: str
+    takes: Sequence[Take]
+
+    def __str__(self) -> str:
+        return {
+            "cmu": f"CMU motion capture, from {self.name}",
+            "files": f"motion capture files in {self.name}",
+            "built-in": "built-in procedural motions (not motion capture)",
+        }[self.kind]
+
+
+def builtin_source(performers: int = 10, repetitions: int = 3) -> MotionSource:
+    return MotionSource("built-in", "procedural", builtin_takes(performers, repetitions))
+
+
+def find_source(
+    mocap: str | Path | None = None, frame_rates: Mapping[str, float] | None = None
+) -> MotionSource:
+    """The takes at `mocap`; without it, CMU if it has been downloaded, else the built-in motions.
+
+    `frame_rates` gives the true rate of any take, by id, whose file or name implies another.
+    """
+    frame_rates = frame_rates or {}
+    if mocap is None and not cmu.archive_path().exists():
+        source = builtin_source()
+        unknown = set(frame_rates)
+    else:
+        path = cmu.archive_path() if mocap is None else Path(mocap)
+        takes = [replace(take, fps=frame_rates.get(take.id)) for take in find_takes(path)]
+        source = MotionSource("cmu" if mocap is None else "files", path.resolve().name, takes)
+        unknown = frame_rates.keys() - {take.id for take in takes}
+    if unknown:
+        raise InputError(f"{source.name}: no file of the take {min(unknown)!r} to set a rate for")
+    return source
+
+
+def read_take_ids(path: Path) -> set[str]:
+    """Take ids, one a line; `#` starts a comment."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    return {line.partition("#")[0].strip() for line in lines} - {""}

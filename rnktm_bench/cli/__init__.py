@@ -1,0 +1,65 @@
+"""The `rnktm-bench` command. Modules import their work only when run, so that help is quick."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from rnktm_bench import __version__
+from rnktm_bench.cli import demo, evaluate, extract, generate, table, train
+from rnktm_bench.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    demo.demo,
+    generate.generate,
+    train.train,
+    extract.extract,
+    evaluate.evaluate,
+    table.table,
+):
+    app.command()(_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Cross-view action recognition: train on one camera, recognise from another."""
+
+
+class _Printer(logging.Handler):
+    """Looks the streams up for each message, so that it prints above a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stream = sys.stderr if record.levelno >= logging.WARNING else sys.stdout
+        print(record.getMessage(), file=stream, flush=True)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    log, printer = logging.getLogger("rnktm_bench"), _Printer()
+    log.addHandler(printer)
+    log.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="rnktm-bench")
+    except (InputError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename
+        cause = f"{error.filename}: {error.strerror}" if named else str(error)
+        print(f"error: {' '.join(cause.splitlines())}", file=sys.stderr)
+        sys.exit(1)
+    finally:
+        log.removeHandler(printer)

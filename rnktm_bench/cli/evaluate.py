@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from rnktm_bench.cli.options import Seed, Workers, split_list
+
+
+def evaluate(
+    protocol: Annotated[str, Option(help="ixmas-pairwise or ixmas-pairwise-unseen-actors.")],
+    data: Annotated[Path | None, Option(help="The dataset's folder.")] = None,
+    methods: Annotated[str, Option(help="Method names, with commas between.")] = "dt,r-nktm",
+    model: Annotated[
+        Path | None, Option(help="A folder that `train` wrote.  [default: the shipped model]")
+    ] = None,
+    out: Annotated[Path, Option(help="Where result files go.")] = Path("results"),
+    actors: Annotated[
+        str, Option(help="Train and test on only these: names, 'development' or 'held-out'.")
+    ] = "",
+    seed: Seed = 0,
+    workers: Workers = None,
+) -> None:
+    """Score methods on a protocol, save every prediction, and print the tables."""
+    from rnktm_bench.evaluation.runner import evaluate
+    from rnktm_bench.reports.formats import render
+    from rnktm_bench.reports.tables import build_tables
+
+    results = evaluate(
+        protocol,
+        data,
+        methods=split_list(methods),
+        model=model,
+        actors=split_list(actors),
+        seed=seed,
+        out=out,
+        workers=workers,
+    )
+    print("\n" + render(build_tables(results)), end="")

@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from rnktm_bench.cli.options import Seed, Workers, given
+from rnktm_bench.errors import InputError
+
+
+def generate(
+    mocap: Annotated[
+        Path | None,
+        Option(help="BVH or ASF/AMC: a folder, a zip or a file. Else CMU, or built-in motions."),
+    ] = None,
+    out: Annotated[Path, Option(help="A new folder, or one to resume.")] = Path("corpus"),
+    limit: Annotated[int | None, Option(help="Read only the first N takes.")] = None,
+    workers: Workers = None,
+    download: Annotated[bool, Option("--download", help="Fetch CMU (1.1 GB) first.")] = False,
+    seed: Seed = 0,
+    cameras: Annotated[
+        Path | None, Option(help="A JSON list of cameras, in place of the paper's 108.")
+    ] = None,
+    codebook: Annotated[
+        str | None, Option(help="Reuse the codebook of this model or corpus, or 'pretrained'.")
+    ] = None,
+    words: Annotated[int | None, Option(help="Size of a new codebook.  [default: 2000]")] = None,
+    visibility: Annotated[
+        Literal["z-buffer", "hidden-point-removal"],
+        Option(help="The second is the paper's, and far slower."),
+    ] = "z-buffer",
+    track_budget: Annotated[
+        int | None, Option(help="Most tracks for a sequence and view.  [default: 2000]")
+    ] = None,
+    all_tracks: Annotated[
+        bool, Option("--all-tracks", help="Store every counted track, not 128 a view.")
+    ] = False,
+    exclude: Annotated[Path | None, Option(help="A file of take ids to leave out.")] = None,
+    fps: Annotated[
+        list[str] | None, Option(metavar="TAKE=RATE", help="A take's true rate. Repeatable.")
+    ] = None,
+) -> None:
+    """Build a multi-view trajectory corpus from motion capture."""
+    from rnktm_bench.features.codebook import Codebook
+    from rnktm_bench.generators.cameras import read_cameras
+    from rnktm_bench.generators.generate import generate
+    from rnktm_bench.generators.manifest import CorpusSettings
+    from rnktm_bench.generators.mocap import cmu
+    from rnktm_bench.generators.sources import find_source, read_take_ids
+    from rnktm_bench.paths import PRETRAINED_RNKTM
+
+    if download and mocap:
+        raise InputError("--download fetches CMU as the source, so it cannot go with --mocap")
+    if codebook and words:
+        raise InputError("--words sizes a new codebook, so it cannot go with --codebook")
+    settings = CorpusSettings(
+        seed=seed,
+        visibility=visibility,
+        **given(words=words, track_budget=track_budget, cameras=cameras and read_cameras(cameras)),
+        **({"stored_tracks": None} if all_tracks else {}),
+    )
+    reused = None
+    if codebook:
+        reused = Codebook.load(PRETRAINED_RNKTM if codebook == "pretrained" else Path(codebook))
+    if download:
+        cmu.download()
+    generate(
+        find_source(mocap, dict(map(_frame_rate, fps or []))),
+        out,
+        settings=settings,
+        limit=limit,
+        exclude=read_take_ids(exclude) if exclude else (),
+        codebook=reused,
+        workers=workers,
+    )
+
+
+def _frame_rate(text: str) -> tuple[str, float]:
+    take, _, rate = text.rpartition("=")
+    if not (take and rate.replace(".", "", 1).isdecimal() and float(rate) > 0):
+        raise InputError(f"--fps {text}: expected a take and its rate, such as 79_01=60")
+    return take, float(rate)

@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Workers = Annotated[int | None, Option(help="How many cores to use.  [default: all]")]
+Seed = Annotated[int, Option(help="Seed of every random choice.")]
+
+
+def split_list(text: str) -> list[str]:
+    """Names typed with commas or spaces between them."""
+    return text.lower().replace(",", " ").split()
+
+
+def given(**options: object) -> dict[str, object]:
+    """The options that the user set, so that defaults are written in one place."""
+    return {name: value for name, value in options.items() if value is not None}

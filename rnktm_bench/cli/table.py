@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from rnktm_bench.errors import choose
+
+
+def table(
+    results: Annotated[list[Path], Argument(help="Result files, or folders of them.")],
+    format: Annotated[Literal["text", "markdown", "latex", "csv"], Option()] = "text",
+    by: Annotated[
+        Literal["pairs", "cameras"] | None,
+        Option(help="Only the paper's Table 1, or Table 2.  [default: both; pairs for CSV]"),
+    ] = None,
+    protocol: Annotated[str | None, Option(help="Only this protocol's results.")] = None,
+    paper: Annotated[bool, Option("--paper", help="Add the paper's figures, marked.")] = False,
+) -> None:
+    """Print tables from result files."""
+    from rnktm_bench.evaluation.results import load_results
+    from rnktm_bench.reports.formats import render
+    from rnktm_bench.reports.tables import LAYOUTS, build_tables
+
+    loaded = [result for path in results for result in load_results(path)]
+    if protocol:
+        choose("protocol", protocol, {result.protocol.name: result for result in loaded})
+        loaded = [result for result in loaded if result.protocol.name == protocol]
+    layouts = (by,) if by else LAYOUTS[:1] if format == "csv" else LAYOUTS
+    print(render(build_tables(loaded, layouts, paper), format), end="")

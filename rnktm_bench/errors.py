@@ -1,0 +1,17 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """A file or setting cannot be used. The message is one line naming it and the cause."""
+
+
+def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+    """Look up `name`, listing the valid names if it is not one of them."""
+    if name not in choices:
+        raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(choices)}")
+    return choices[name]

@@ -1,0 +1,1 @@
+"""Optical flow, dense trajectories, their descriptors and their encoding."""

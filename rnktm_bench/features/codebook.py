@@ -1,0 +1,76 @@
+"""The vocabulary of track shapes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.tracks import TRACK_STEPS, Tracks
+from rnktm_bench.storage import fingerprint, read_arrays, write_arrays
+
+CODEBOOK_FILE = "codebook.safetensors"
+
+# The scores of one block stay in the processor's cache between the product and the argmin.
+_BLOCK = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Codebook:
+    words: np.ndarray  # (words, 30) float16, the precision in which they are stored
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def fit(cls, shapes: np.ndarray, size: int, seed: int) -> "Codebook":
+        """k-means, on one thread because its result varies with their number."""
+        from sklearn.cluster import KMeans
+
+        kmeans = KMeans(size, init="random", n_init=1, max_iter=30, random_state=seed)
+        with threadpool_limits(1):
+            return cls(kmeans.fit(shapes).cluster_centers_.astype(np.float16))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Codebook":
+        """The codebook of a corpus or a model."""
+        path = folder / CODEBOOK_FILE
+        words = read_arrays(path).get("words", np.empty(0))
+        if words.shape[1:] != (2 * TRACK_STEPS,) or not words.size or not np.isfinite(words).all():
+            raise InputError(f"{path}: not a codebook of track shapes")
+        return cls(words)
+
+    def save(self, folder: Path) -> None:
+        write_arrays(folder / CODEBOOK_FILE, {"words": self.words})
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.words)
+
+    def nearest(self, shapes: np.ndarray) -> np.ndarray:
+        """The index of each shape's nearest word."""
+        padded = np.ones((len(shapes), shapes.shape[1] + 1), np.float32)
+        padded[:, :-1] = shapes
+        nearest = np.empty(len(shapes), np.intp)
+        for start in range(0, len(shapes), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            (padded[block] @ self._distance_terms).argmin(1, out=nearest[block])
+        return nearest
+
+    def histogram(self, tracks: Tracks) -> np.ndarray:
+        """How many tracks fall on each word."""
+        return np.bincount(self.nearest(tracks.shapes()), minlength=len(self))
+
+    @cached_property
+    def _distance_terms(self) -> np.ndarray:
+        """[x, 1] times this is |x - word|^2 less |x|^2, which is the same for every word."""
+        words = self.words.astype(np.float32)
+        return np.ascontiguousarray(np.vstack([-2 * words.T, (words**2).sum(1)]))
+
+
+def root_normalised(histograms: ArrayLike) -> np.ndarray:
+    """Square roots of the counts, scaled to length 1. An empty histogram stays zero."""
+    counts = np.asarray(histograms, np.float32)
+    return np.sqrt(counts / np.maximum(counts.sum(-1, keepdims=True), 1))

@@ -1,0 +1,43 @@
+"""Settings of the dense trajectory tracker, and the scales that they give."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from pydantic import Field
+
+from rnktm_bench.features.tracks import TRACK_STEPS
+from rnktm_bench.storage import Record
+
+
+@dataclass(frozen=True)
+class Level:
+    """One scale of the pyramid."""
+
+    scale: np.float32
+    width: int
+    height: int
+
+
+class TrackerSettings(Record):
+    """The defaults are those of Wang's release 1.2."""
+
+    steps: int = Field(default=TRACK_STEPS, ge=1)
+    grid_step: int = Field(default=5, ge=1)
+    patch: int = Field(default=32, ge=2)
+    spatial_cells: int = Field(default=2, ge=1)
+    temporal_cells: int = Field(default=3, ge=1)
+    max_levels: int = Field(default=8, ge=1)
+    tracked_levels: int = Field(default=8, ge=1)  # coarser ones only serve to start the flow
+    static_deviation: float = Field(default=math.sqrt(3), ge=0)
+
+    def levels(self, height: int, width: int) -> list[Level]:
+        """Finest first. Scales accumulate in float32, which decides how sizes are rounded."""
+        levels: list[Level] = []
+        scale = np.float32(1)
+        while not levels or (
+            len(levels) < self.max_levels and min(height, width) / scale >= self.patch
+        ):
+            levels.append(Level(scale, round(width / float(scale)), round(height / float(scale))))
+            scale = scale * np.float32(math.sqrt(2))
+        return levels

@@ -1,0 +1,95 @@
+"""Point tracks, whether followed in video or projected from mocap, and their shape descriptor."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+# Every encoded track has this many steps at this rate, so a word means the same in any source.
+TRACK_STEPS = 15
+TRACK_FPS = 24.0
+
+_ERRATIC_DEVIATION = 50.0
+_JUMP_PIXELS = 20.0
+_JUMP_SHARE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Tracks:
+    """Tracks of equal length. x runs right and y runs down, in pixels."""
+
+    points: np.ndarray  # (tracks, steps + 1, 2) float32
+    start: np.ndarray  # (tracks,) int32: the frame of each first point
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Tracks":
+        return Tracks(self.points[rows], self.start[rows])
+
+    @staticmethod
+    def join(parts: list["Tracks"], steps: int = TRACK_STEPS) -> "Tracks":
+        return Tracks(
+            np.concatenate([np.empty((0, steps + 1, 2), np.float32), *(p.points for p in parts)]),
+            np.concatenate([np.empty(0, np.int32), *(p.start for p in parts)]),
+        )
+
+    def shapes(self) -> np.ndarray:
+        """dx, dy of each step over the path's length: (tracks, 2 x steps), equation 1."""
+        return _shapes(self.points)
+
+    def sample(self, most: int, rng: np.random.Generator) -> "Tracks":
+        """At most `most` tracks, drawn evenly and kept in order."""
+        if len(self) <= most:
+            return self
+        return self[np.sort(rng.choice(len(self), most, replace=False))]
+
+
+@njit(cache=True, nogil=True)
+def is_informative(points: np.ndarray, static_deviation: float) -> bool:
+    """Wang's pruning of one track: not static, not erratic, and not one sudden jump."""
+    count = len(points)
+    mean_x = mean_y = 0.0
+    for i in range(count):
+        mean_x += points[i, 0]
+        mean_y += points[i, 1]
+    mean_x, mean_y = mean_x / count, mean_y / count
+    spread_x = spread_y = 0.0
+    for i in range(count):
+        spread_x += (points[i, 0] - mean_x) ** 2
+        spread_y += (points[i, 1] - mean_y) ** 2
+    if not static_deviation <= math.sqrt(max(spread_x, spread_y) / count) <= _ERRATIC_DEVIATION:
+        return False
+    length = longest = 0.0
+    for i in range(1, count):
+        dx, dy = points[i, 0] - points[i - 1, 0], points[i, 1] - points[i - 1, 1]
+        step = math.sqrt(dx * dx + dy * dy)
+        length += step
+        longest = max(longest, step)
+    return not (longest > _JUMP_PIXELS and longest > _JUMP_SHARE * length)
+
+
+@njit(cache=True, nogil=True)
+def informative(points: np.ndarray, static_deviation: float) -> np.ndarray:
+    """`is_informative` for each of many tracks."""
+    keep = np.empty(len(points), np.bool_)
+    for track in range(len(points)):
+        keep[track] = is_informative(points[track], static_deviation)
+    return keep
+
+
+@njit(cache=True, nogil=True)
+def _shapes(points: np.ndarray) -> np.ndarray:
+    steps = points.shape[1] - 1
+    shapes = np.empty((len(points), 2 * steps), np.float32)
+    for track in range(len(points)):
+        length = np.float32(1e-20)
+        for i in range(steps):
+            dx = points[track, i + 1, 0] - points[track, i, 0]
+            dy = points[track, i + 1, 1] - points[track, i, 1]
+            shapes[track, 2 * i], shapes[track, 2 * i + 1] = dx, dy
+            length += np.sqrt(dx * dx + dy * dy)
+        for i in range(2 * steps):
+            shapes[track, i] /= length
+    return shapes

@@ -1,0 +1,60 @@
+"""What a trained model records about how it was made."""
+
+from collections import Counter
+
+from pydantic import Field
+
+from rnktm_bench.generators.manifest import CorpusSettings, Manifest, Source
+from rnktm_bench.storage import Document, Record, fingerprint
+
+CARD_FILE = "model.json"
+
+
+class TrainingSettings(Record):
+    """The objective's constants are the paper's. It leaves the others open."""
+
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    epochs: int = Field(default=6, ge=1)
+    batch: int = Field(default=256, ge=1)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    input_scale: float = Field(default=45.0, gt=0)  # gives 2,000 inputs a mean square of about 1
+    weight_decay: float = Field(default=0.0005, ge=0)
+    sparsity_weight: float = Field(default=0.5, ge=0)
+    sparsity_target: float = Field(default=0.05, gt=0, lt=1)
+    all_sequences: bool = False  # train on the corpus's validation sequences too
+
+
+class CorpusSummary(Record):
+    fingerprint: str
+    source: Source
+    codebook: str
+    settings: CorpusSettings
+    skipped: dict[str, int]
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "CorpusSummary":
+        return cls(
+            fingerprint=fingerprint(manifest),
+            source=manifest.source,
+            codebook=manifest.codebook,
+            settings=manifest.settings,
+            skipped=Counter(take.reason for take in manifest.skipped),
+        )
+
+
+class Epoch(Record):
+    loss: float
+    held_out_view_accuracy: float  # percent of dummy labels, on synthetic data
+
+
+class ModelCard(Document):
+    format: str = "rnktm-bench model"
+    format_version: int = 1
+    model: str = "r-nktm"
+    version: str  # of rnktm-bench
+    weights: str | None  # fingerprint; None until training has finished
+    training: TrainingSettings
+    epochs: tuple[Epoch, ...]
+    held_out_views: tuple[int, ...]
+    corpus: CorpusSummary
+    sequences: tuple[str, ...]  # those trained on

@@ -1,0 +1,97 @@
+"""The Robust Non-linear Knowledge Transfer Model."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.codebook import Codebook, root_normalised
+from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.features.tracks import Tracks
+from rnktm_bench.models.card import CARD_FILE, ModelCard
+from rnktm_bench.paths import PRETRAINED_RNKTM
+from rnktm_bench.storage import (
+    file_fingerprint,
+    fingerprint,
+    read_arrays,
+    read_document,
+    write_arrays,
+    write_document,
+)
+
+HIDDEN_UNITS = (2000, 1000, 500)
+WEIGHTS_FILE = "weights.safetensors"
+
+
+class RNKTM(nn.Module):
+    """Turns a clip from any camera into a descriptor that depends little on the camera."""
+
+    def __init__(self, codebook: Codebook, card: ModelCard) -> None:
+        super().__init__()
+        self.codebook, self.card = codebook, card
+        sizes = pairwise((len(codebook), *HIDDEN_UNITS))
+        self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in sizes)
+
+    @classmethod
+    def pretrained(cls) -> "RNKTM":
+        """The model that ships in the package, trained on CMU motion capture alone."""
+        return cls.load(PRETRAINED_RNKTM)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> "RNKTM":
+        folder = Path(folder)
+        if not (folder / CARD_FILE).is_file():
+            raise InputError(f"{folder}: not a model; make one with `rnktm-bench train`")
+        card = read_document(folder / CARD_FILE, ModelCard)
+        if card.weights is None:
+            raise InputError(f"{folder}: unfinished; run the same `train` command to resume it")
+        if file_fingerprint(folder / WEIGHTS_FILE) != card.weights:
+            raise InputError(f"{folder / WEIGHTS_FILE}: damaged, or from another model")
+        codebook = Codebook.load(folder)
+        if codebook.fingerprint() != card.corpus.codebook:
+            raise InputError(f"{folder}: the codebook is not the one that the model was trained on")
+        with torch.device("meta"):  # no initialisation, which would draw on the user's seed
+            model = cls(codebook, card)
+        weights = read_arrays(folder / WEIGHTS_FILE)
+        model.load_state_dict({k: torch.tensor(w).float() for k, w in weights.items()}, assign=True)
+        return model.eval()
+
+    def save(self, folder: Path) -> None:
+        """Weights in float16. The card comes last, since it marks the model as finished."""
+        weights = {name: w.half().cpu().numpy() for name, w in self.state_dict().items()}
+        write_arrays(folder / WEIGHTS_FILE, weights)
+        self.codebook.save(folder)
+        self.card = self.card.model_copy(
+            update={"weights": file_fingerprint(folder / WEIGHTS_FILE)}
+        )
+        write_document(folder / CARD_FILE, self.card)
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.card.weights, self.card.corpus.codebook)
+
+    def virtual_views(self, histograms: torch.Tensor) -> list[torch.Tensor]:
+        """The three hidden layers' outputs for root-normalised histograms."""
+        views = [histograms * self.card.training.input_scale]
+        for layer in self.layers:
+            views.append(torch.relu(layer(views[-1])))
+        return views[1:]
+
+    def forward(self, histograms: torch.Tensor) -> torch.Tensor:
+        """The input and its virtual views, each scaled to length 1, joined (section 3.3)."""
+        blocks = [histograms, *self.virtual_views(histograms)]
+        return torch.cat([nn.functional.normalize(block, dim=-1) for block in blocks], dim=-1)
+
+    @torch.no_grad()
+    def encode_tracks(self, clips: Sequence[Tracks]) -> np.ndarray:
+        """Descriptors (clips, 5500) as float32."""
+        histograms = root_normalised([self.codebook.histogram(tracks) for tracks in clips])
+        inputs = torch.from_numpy(histograms).reshape(-1, len(self.codebook))
+        return self(inputs.to(next(self.parameters()).device)).cpu().numpy()
+
+    def encode(self, video: str | Path) -> np.ndarray:
+        """The descriptor (5500,) of a video file of any size and frame rate."""
+        return self.encode_tracks([RECOGNITION.tracks(video)])[0]

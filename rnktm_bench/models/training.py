@@ -1,0 +1,195 @@
+"""Training R-NKTM to name the sequence that a view came from (section 3.2)."""
+
+import logging
+import math
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from rnktm_bench import __version__
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.codebook import root_normalised
+from rnktm_bench.generators.corpus import Corpus
+from rnktm_bench.models.card import CARD_FILE, CorpusSummary, Epoch, ModelCard, TrainingSettings
+from rnktm_bench.models.rnktm import HIDDEN_UNITS, RNKTM
+from rnktm_bench.progress import Meter
+from rnktm_bench.storage import (
+    claim_folder,
+    read_arrays,
+    read_document,
+    require_same,
+    seeded,
+    write_arrays,
+    write_document,
+)
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+
+_HELD_OUT_SHARE = 0.08
+_WARM_UP_SHARE = 0.1
+_STEPS_BETWEEN_FLUSHES = 25
+_ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+
+def train(corpus: str | Path, out: str | Path, settings: TrainingSettings | None = None) -> RNKTM:
+    """Train a model into `out`, or go on from the last epoch that was finished there."""
+    out, settings, data = Path(out), settings or TrainingSettings(), Corpus(corpus)
+    sequences = [
+        index
+        for index, entry in enumerate(data.sequences)
+        if settings.all_sequences or entry.split == "train"
+    ]
+    views = len(data.cameras)
+    if len(sequences) < 2 or views < 2:
+        raise InputError(f"{corpus}: training needs at least two training sequences and two views")
+    held_out = seeded("held-out views").permutation(views)[: math.ceil(_HELD_OUT_SHARE * views)]
+    card = ModelCard(
+        version=__version__,
+        weights=None,
+        training=settings,
+        epochs=(),
+        held_out_views=sorted(held_out.tolist()),
+        corpus=CorpusSummary.of(data.manifest),
+        sequences=[data.sequences[index].id for index in sequences],
+    )
+    with claim_folder(out, CARD_FILE):
+        stored = read_document(out / CARD_FILE, ModelCard) if (out / CARD_FILE).exists() else card
+        require_same(out, *({"corpus": c.corpus} | dict(c.training) for c in (stored, card)))
+        if stored.weights is None:
+            trainer = _Trainer(data, sequences, card)
+            write_document(out / CARD_FILE, card)
+            trainer.run(out / CHECKPOINT_FILE).save(out)
+        (out / CHECKPOINT_FILE).unlink(missing_ok=True)
+    log.info("Wrote the model to %s", out)
+    return RNKTM.load(out)
+
+
+def sparsity_penalty(activations: list[torch.Tensor], target: float) -> torch.Tensor:
+    """Equation 9 as a mean over units: as a sum it swamps the softmax loss."""
+    # A ReLU's mean need not lie between 0 and 1, where the divergence is defined.
+    mean = torch.cat([layer.mean(0) for layer in activations]).clamp(1e-4, 1 - 1e-4)
+    return (
+        target * (target / mean).log() + (1 - target) * ((1 - target) / (1 - mean)).log()
+    ).mean()
+
+
+class _Trainer:
+    def __init__(self, corpus: Corpus, sequences: list[int], card: ModelCard) -> None:
+        self.settings = settings = card.training
+        self.counts, self.sequences = corpus.histograms(), np.array(sequences)
+        # Rows of (dummy label, view). A view in which nothing moves teaches nothing.
+        samples = np.argwhere(self.counts.any(2)[sequences])
+        held_out = np.isin(samples[:, 1], card.held_out_views)
+        self.samples, self.held_out = samples[~held_out], samples[held_out]
+        if not len(self.samples) or not len(self.held_out):
+            raise InputError(f"{corpus.folder}: too few of its views have any moving tracks")
+        self.batches = max(1, len(self.samples) // settings.batch)
+
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(settings.seed)
+            self.model = RNKTM(corpus.codebook, card)
+            self.classifier = nn.Linear(HIDDEN_UNITS[-1], len(sequences))
+            layers = [m for m in (*self.model.layers, self.classifier) if isinstance(m, nn.Linear)]
+            for layer in layers:
+                nn.init.kaiming_normal_(layer.weight)
+                nn.init.zeros_(layer.bias)
+        self.parameters = [layer.weight for layer in layers] + [layer.bias for layer in layers]
+        self.optimiser = torch.optim.Adam(
+            [
+                # The gradient of equation 7, added by the optimiser and not by autograd.
+                {
+                    "params": self.parameters[: len(layers)],
+                    "weight_decay": 2 * settings.weight_decay,
+                },
+                {"params": self.parameters[len(layers) :]},
+            ],
+            fused=True,
+        )
+        self.history: list[tuple[float, float]] = []
+
+    def run(self, checkpoint: Path) -> RNKTM:
+        if checkpoint.exists():
+            self._restore(checkpoint)
+            log.info("Resuming after epoch %d", len(self.history))
+        log.info("Training on %d views of %d sequences", len(self.samples), len(self.sequences))
+        epochs = range(len(self.history), self.settings.epochs)
+        with closing(Meter("Training", len(epochs) * self.batches)) as meter:
+            for epoch in epochs:
+                self.history.append((self._train_epoch(epoch, meter), self._validate()))
+                if not math.isfinite(self.history[-1][0]):
+                    raise InputError(f"{checkpoint.parent}: training diverged; lower the rate")
+                self._save(checkpoint)
+                log.info(
+                    "Epoch %d: loss %.3f; %.1f%% of held-out synthetic views recognised",
+                    len(self.history),
+                    *self.history[-1],
+                )
+        record = tuple(Epoch(loss=loss, held_out_view_accuracy=a) for loss, a in self.history)
+        self.model.card = self.model.card.model_copy(update={"epochs": record})
+        return self.model
+
+    def _train_epoch(self, epoch: int, meter: Meter) -> float:
+        settings, total = self.settings, 0.0
+        order = seeded(settings.seed, "epoch", epoch).permutation(self.samples)
+        for step, batch in enumerate(np.array_split(order, self.batches), epoch * self.batches):
+            done = (step + 0.5) / (settings.epochs * self.batches)
+            for group in self.optimiser.param_groups:
+                share = min(done / _WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
+                group["lr"] = settings.learning_rate * share
+            views, labels = self._forward(batch)
+            loss = nn.functional.cross_entropy(self.classifier(views[-1]), labels) / 2
+            loss += settings.sparsity_weight * sparsity_penalty(views, settings.sparsity_target)
+            self.optimiser.zero_grad()
+            loss.backward()
+            self.optimiser.step()
+            if step % _STEPS_BETWEEN_FLUSHES == 0:
+                self._flush_tiny_values()
+            total += loss.item()
+            meter.update()
+        return total / self.batches
+
+    @torch.no_grad()
+    def _flush_tiny_values(self) -> None:
+        """Unused weights decay towards denormal numbers, which many processors multiply slowly."""
+        for parameter in self.parameters:
+            for values in (parameter, self.optimiser.state[parameter]["exp_avg"]):
+                values.copy_(nn.functional.hardshrink(values, 1e-15))
+
+    @torch.no_grad()
+    def _validate(self) -> float:
+        correct = 0
+        for batch in np.array_split(self.held_out, math.ceil(len(self.held_out) / 1024)):
+            views, labels = self._forward(batch)
+            correct += int((self.classifier(views[-1]).argmax(1) == labels).sum())
+        return 100 * correct / len(self.held_out)
+
+    def _forward(self, batch: np.ndarray) -> tuple[list[torch.Tensor], torch.Tensor]:
+        labels, views = batch.T
+        inputs = torch.from_numpy(root_normalised(self.counts[self.sequences[labels], views]))
+        return self.model.virtual_views(inputs), torch.from_numpy(labels)
+
+    def _save(self, path: Path) -> None:
+        arrays = {"history": np.array(self.history)}
+        for index, parameter in enumerate(self.parameters):
+            arrays[f"{index}.value"] = parameter.detach().numpy()
+            for name in _ADAM_STATE:
+                arrays[f"{index}.{name}"] = self.optimiser.state[parameter][name].numpy()
+        write_arrays(path, arrays)
+
+    @torch.no_grad()
+    def _restore(self, path: Path) -> None:
+        try:
+            arrays = read_arrays(path)
+            self.history = [(loss, accuracy) for loss, accuracy in arrays["history"].tolist()]
+            for index, parameter in enumerate(self.parameters):
+                parameter.copy_(torch.tensor(arrays[f"{index}.value"]))
+                self.optimiser.state[parameter] = {
+                    name: torch.tensor(arrays[f"{index}.{name}"]) for name in _ADAM_STATE
+                }
+        except (InputError, KeyError, RuntimeError):
+            raise InputError(f"{path}: damaged; delete it to train from the start") from None

@@ -1,0 +1,155 @@
+"""Atomic writes, versioned records, fingerprints and resumable output folders."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.paths import is_hidden
+
+_PARTIAL = ".rnktm-partial-"
+
+
+class Record(BaseModel):
+    """An immutable, validated value that can be stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise InputError(first_problem(error)) from None
+
+
+class Document(Record):
+    """A record that is a whole file. Subclasses set both fields' defaults."""
+
+    format: str
+    format_version: int
+
+
+D = TypeVar("D", bound=Document)
+
+
+def first_problem(error: ValidationError) -> str:
+    """One line about the first thing that failed validation."""
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ")
+    return ": ".join([*map(str, problem["loc"]), message])
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` if, and only if, the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        # Name the file that the user asked for, not the temporary one.
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON ({error})") from None
+
+
+def write_document(path: Path, document: Document, indent: int | None = 1) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(document.model_dump_json(indent=indent) + "\n", encoding="utf-8")
+
+
+def read_document(path: Path, kind: type[D]) -> D:
+    """Read a document, refusing other formats and versions newer than this release."""
+    content = read_json(path)
+    name, version = (kind.model_fields[field].default for field in ("format", "format_version"))
+    if not isinstance(content, dict) or content.get("format") != name:
+        raise InputError(f"{path}: not an {name} file")
+    if content.get("format_version") != version:
+        raise InputError(
+            f"{path}: format version {content.get('format_version')}, but this release reads "
+            f"version {version}; upgrade rnktm-bench"
+        )
+    try:
+        return kind(**content)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def write_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with atomic_path(path) as partial:
+        partial.write_bytes(save({name: np.asarray(a, order="C") for name, a in arrays.items()}))
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        return load(path.read_bytes())
+    except SafetensorError as error:
+        raise InputError(f"{path}: not a complete safetensors file ({error})") from None
+
+
+def fingerprint(*parts: Any) -> str:
+    """A short hash of records, arrays, bytes and JSON values."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            part = part.tobytes()
+        elif not isinstance(part, bytes):
+            part = json.dumps(part, sort_keys=True, default=BaseModel.model_dump).encode()
+        digest.update(len(part).to_bytes(8))
+        digest.update(part)
+    return digest.hexdigest()[:16]
+
+
+def file_fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def seeded(*identity: Any) -> np.random.Generator:
+    """A random generator that depends on what is being done, never on who does it or when."""
+    return np.random.default_rng(int(fingerprint(*identity), 16))
+
+
+@contextmanager
+def claim_folder(folder: Path, marker: str) -> Iterator[None]:
+    """Hold `folder` for one run. It must be new, empty, or have the file `marker` in it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / marker).exists() and not all(is_hidden(p.name) for p in folder.iterdir()):
+        raise InputError(f"{folder}: holds other files; choose a new or empty folder")
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{folder}: another run is writing here") from None
+    with lock:
+        for leftover in folder.rglob(f"{_PARTIAL}*"):
+            leftover.unlink(missing_ok=True)
+        yield
+
+
+def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    """Refuse to resume a run that was started with other settings or inputs."""
+    changed = [name for name in wanted if stored.get(name) != wanted[name]]
+    if changed:
+        raise InputError(
+            f"{folder}: holds a run with different {', '.join(changed)}; choose another folder"
+        )

@@ -1,0 +1,1 @@
+"""Decoding video and resampling it in time."""
