@@ -66,9 +66,7 @@ class Corpus:
         self.manifest = read_document(self.folder / MANIFEST_FILE, Manifest)
         if not self.manifest.complete:
             raise InputError(f"{folder}: unfinished; run the same `generate` command to resume it")
-        self.codebook = Codebook.load(self.folder)
-        if self.codebook.fingerprint() != self.manifest.codebook:
-            raise InputError(f"{folder}: the codebook is not the one that made this corpus")
+        self.codebook = Codebook.load(self.folder, self.manifest.codebook)
         self.sequences = self.manifest.sequences
         self.cameras = self.manifest.settings.cameras
         self._shard_sizes: Counter[int] = Counter()

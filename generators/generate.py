@@ -70,7 +70,8 @@ def generate(
 
         shards = groupby(jobs, lambda job: job[1].shard)
         missing = [list(group) for shard, group in shards if not shard_path(out, shard).exists()]
-        build = partial(_build_shard, out=out, settings=settings, codebook=Codebook.load(out))
+        codebook = Codebook.load(out, manifest.codebook)
+        build = partial(_build_shard, out=out, settings=settings, codebook=codebook)
         map_processes(build, missing, workers, "Writing shards")
         write_document(out / MANIFEST_FILE, manifest.model_copy(update={"complete": True}))
     log.info(_summary(manifest, out))
@@ -78,26 +79,27 @@ def generate(
 
 
 def _start(plan: Manifest, codebook: Codebook | None, out: Path) -> Manifest:
-    """The manifest to go on from: the plan, or an earlier run's if it had the same plan."""
+    """The plan, with the codebook of an earlier run here if that had the same plan."""
     for take in plan.skipped:
         if take.reason == "unreadable":
             log.warning("Skipped %s", take.detail)
+    plan = plan.model_copy(update={"codebook_reused": codebook is not None})
     if not (out / MANIFEST_FILE).exists():
         return plan
     stored = read_document(out / MANIFEST_FILE, Manifest)
     if stored.codebook is None:  # stopped before it had made anything
         return plan
 
-    def identity(manifest: Manifest) -> dict[str, object]:
+    def identity(manifest: Manifest, reused: str | None) -> dict[str, object]:
         return dict(manifest.settings) | {
             "takes": (manifest.source.fingerprint, [entry.id for entry in manifest.sequences]),
             "rnktm-bench version": manifest.version,
-            "codebook": manifest.codebook,
+            "codebook": reused if manifest.codebook_reused else None,
         }
 
-    wanted = identity(plan) | {"codebook": codebook.fingerprint() if codebook else stored.codebook}
-    require_same(out, identity(stored), wanted)
-    return stored
+    given = codebook.fingerprint() if codebook else None
+    require_same(out, identity(stored, stored.codebook), identity(plan, given))
+    return plan.model_copy(update={"codebook": stored.codebook})
 
 
 def _fit_codebook(jobs: list[_Job], settings: CorpusSettings, workers: int | None) -> Codebook:

@@ -62,6 +62,7 @@ class Manifest(Document):
     version: str  # of rnktm-bench
     source: Source
     codebook: str | None  # fingerprint; None until it has been fitted
+    codebook_reused: bool = False  # given by the user, not fitted to this corpus
     fps: float = TRACK_FPS
     track_steps: int = TRACK_STEPS
     pixels_per_metre: float = PIXELS_PER_METRE

@@ -64,8 +64,8 @@ def plan_corpus(
         source=Source(kind=source.kind, name=source.name, fingerprint=contents),
         codebook=None,
         settings=settings,
-        sequences=_entries(distinct, settings),
-        skipped=skipped,
+        sequences=tuple(_entries(distinct, settings)),
+        skipped=tuple(skipped),
     )
 
 

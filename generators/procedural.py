@@ -46,12 +46,18 @@ def _steps(count: int, stride: float, turn: float) -> Script:
     return [*script, (0.55 * (count + 1), {"heading": turn})]
 
 
-_WATCH = {"left_arm": 40, "left_spread": 25, "left_twist": 70, "left_elbow": 95, "nod": 25}
-_SCRATCH = {"right_arm": 110, "right_spread": 35, "right_twist": 25, "right_elbow": 125, "nod": 10}
-_WAVE = {"right_arm": 60, "right_spread": 45, "right_twist": -15, "right_elbow": 95}
+_WATCH: Pose = {"left_arm": 40, "left_spread": 25, "left_twist": 70, "left_elbow": 95, "nod": 25}
+_SCRATCH: Pose = {
+    "right_arm": 110,
+    "right_spread": 35,
+    "right_twist": 25,
+    "right_elbow": 125,
+    "nod": 10,
+}
+_WAVE: Pose = {"right_arm": 60, "right_spread": 45, "right_twist": -15, "right_elbow": 95}
 _GUARD = _both(arm=20, elbow=115) | {"twist": -20}
 _JAB = _GUARD | {"right_arm": 90, "right_elbow": 5, "right_spread": 15, "twist": 30, "lean": 10}
-_CHAMBER = {"right_leg": 40, "right_knee": 90, "left_knee": 10, "left_arm": 20}
+_CHAMBER: Pose = {"right_leg": 40, "right_knee": 90, "left_knee": 10, "left_arm": 20}
 _KICK = _both(spread=25) | {"right_leg": 75, "right_knee": 5, "left_arm": 40, "lean": -15}
 _SQUAT = _both(leg=105, knee=130, arm=45, elbow=25) | {"lean": 45}
 _SEATED = _both(leg=135, knee=105, arm=45, elbow=45) | {"lean": 10}

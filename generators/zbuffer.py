@@ -145,9 +145,9 @@ def _draw(vertices: np.ndarray, faces: np.ndarray, projection: np.ndarray, buffe
     # is faster than mispredicting that branch for each face.
     drawn = np.empty(len(faces), np.uint32)
     count = 0
-    for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        drawn[count] = face
+    for candidate in range(len(faces)):
+        a, b, c = faces[candidate, 0], faces[candidate, 1], faces[candidate, 2]
+        drawn[count] = candidate
         count += (
             (_area(screen, a, b, c) > 0)
             & (int(min(xs[a], xs[b], xs[c])) != int(max(xs[a], xs[b], xs[c])))
@@ -197,7 +197,7 @@ def _fit_to_grid(
 
 
 @_inline
-def _area(screen: np.ndarray, a: int, b: int, c: int) -> f32:
+def _area(screen: np.ndarray, a: int, b: int, c: int) -> float:
     """Twice a face's area in the picture; negative if it looks away."""
     return (screen[0, c] - screen[0, a]) * (screen[1, b] - screen[1, a]) - (
         screen[0, b] - screen[0, a]

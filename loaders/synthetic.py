@@ -15,13 +15,13 @@ class LabelledCorpus:
         sequences = self.corpus.sequences
         if not all(sequence.label and sequence.subject for sequence in sequences):
             raise InputError(f"{folder}: its motions have no action labels; the built-in ones do")
-        self.classes = tuple(dict.fromkeys(sequence.label for sequence in sequences))
+        self.classes = tuple(dict.fromkeys(str(sequence.label) for sequence in sequences))
         self.clips = [
             ClipInfo(
                 id=f"{sequence.id}_cam{view}",
                 label=self.classes.index(sequence.label),
                 view=view,
-                subject=sequence.subject,
+                subject=str(sequence.subject),
             )
             for sequence in sequences
             for view in range(len(self.corpus.cameras))
@@ -34,7 +34,7 @@ class LabelledCorpus:
             origin="synthetic",
             fingerprint=self.corpus.fingerprint(),
             classes=self.classes,
-            subjects=sorted({clip.subject for clip in self.clips}),
+            subjects=tuple(sorted({clip.subject for clip in self.clips})),
         )
 
     def all_tracks(self, profile: VideoProfile, workers: int | None) -> list[Tracks]:

@@ -4,22 +4,59 @@ from pkgutil import extend_path
 from typing import TYPE_CHECKING
 
 from rnktm_bench.errors import InputError
+from rnktm_bench.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from rnktm_bench.evaluation.results import load_results
+    from rnktm_bench.evaluation.runner import evaluate
+    from rnktm_bench.features.extract import extract, extract_to_file
+    from rnktm_bench.generators.cameras import Camera
+    from rnktm_bench.generators.corpus import Corpus
+    from rnktm_bench.generators.generate import generate
+    from rnktm_bench.generators.manifest import CorpusSettings
+    from rnktm_bench.models.card import TrainingSettings
     from rnktm_bench.models.rnktm import RNKTM
+    from rnktm_bench.models.training import train
+    from rnktm_bench.reports.formats import table
+    from rnktm_bench.walkthrough import demo
 
 __version__ = "0.1.0"
-__all__ = ["RNKTM", "InputError"]
 
 # `generators` and `loaders` stand beside this folder in a checkout. Extending the path lets
 # Python find their installed copies when the checkout's root is the working directory.
 __path__ = extend_path(__path__, __name__)
 
-
-def __getattr__(name: str) -> object:
-    # torch takes seconds to import, so only those who ask for the model pay for it.
-    if name == "RNKTM":
-        from rnktm_bench.models.rnktm import RNKTM
-
-        return RNKTM
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "RNKTM": "models.rnktm",
+        "Camera": "generators.cameras",
+        "Corpus": "generators.corpus",
+        "CorpusSettings": "generators.manifest",
+        "TrainingSettings": "models.card",
+        "demo": "walkthrough",
+        "evaluate": "evaluation.runner",
+        "extract": "features.extract",
+        "extract_to_file": "features.extract",
+        "generate": "generators.generate",
+        "load_results": "evaluation.results",
+        "table": "reports.formats",
+        "train": "models.training",
+    },
+)
+__all__ = [
+    "RNKTM",
+    "Camera",
+    "Corpus",
+    "CorpusSettings",
+    "InputError",
+    "TrainingSettings",
+    "demo",
+    "evaluate",
+    "extract",
+    "extract_to_file",
+    "generate",
+    "load_results",
+    "table",
+    "train",
+]

@@ -1,9 +1,9 @@
 """Progress and time left, on standard error."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import timedelta
+from time import monotonic
 from typing import TypeVar
 
 from rich.console import Console
@@ -19,7 +19,7 @@ class Meter:
 
     def __init__(self, description: str, total: int | None = None) -> None:
         self.description, self.total, self.done = description, total, 0
-        self._started = self._reported = time.monotonic()
+        self._started = self._reported = monotonic()
         self._bar = Progress(
             *Progress.get_default_columns(),
             console=Console(stderr=True),
@@ -33,7 +33,7 @@ class Meter:
         if self._bar.console.is_terminal:
             self._bar.update(self._task, completed=self.done, total=self.total)
             self._bar.start()
-        elif amount and (now := time.monotonic()) - self._reported >= _SECONDS_BETWEEN_LINES:
+        elif amount and (now := monotonic()) - self._reported >= _SECONDS_BETWEEN_LINES:
             self._reported = now
             line = f"{self.description}: {self.done}"
             if self.total and self.total >= self.done:

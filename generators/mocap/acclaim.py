@@ -9,9 +9,10 @@ from scipy.spatial.transform import Rotation
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.capture import (
     FIRST_ROTATION,
+    LARGEST_VALUE,
     MAX_JOINTS,
     Capture,
-    finite_numbers,
+    read_numbers,
 )
 
 _KINDS = {name: kind for kind, name in enumerate(("tx", "ty", "tz", "rx", "ry", "rz"))}
@@ -106,17 +107,17 @@ def _lines(text: str) -> list[tuple[int, list[str]]]:
 
 def _set_property(bone: Bone, keyword: str, words: list[str], line: int) -> None:
     if keyword == "direction":
-        bone.direction = finite_numbers(words, 3, line)
+        bone.direction = read_numbers(words, 3, line)
     elif keyword == "length":
-        (bone.length,) = finite_numbers(words, 1, line)
+        (bone.length,) = read_numbers(words, 1, line)
     elif keyword == "orientation":
-        bone.axis_angles = finite_numbers(words, 3, line)
+        bone.axis_angles = read_numbers(words, 3, line)
     elif keyword == "axis":
         if not words or sorted(words[-1]) != ["x", "y", "z"]:
             raise InputError(f"line {line}: an axis must end with an order such as XYZ")
         bone.axis_order = words[-1]
         if words[:-1]:
-            bone.axis_angles = finite_numbers(words[:-1], 3, line)
+            bone.axis_angles = read_numbers(words[:-1], 3, line)
     elif keyword in ("dof", "order"):
         if not set(words) <= set(_KINDS):
             raise InputError(f"line {line}: channels must be among {' '.join(_KINDS)}")
@@ -141,7 +142,7 @@ def _parse_frames(
     if value_slots and aligned and not left_over:
         try:
             values = np.array([words[slot::period] for slot in value_slots], np.float64).T.copy()
-            if np.isfinite(values).all():
+            if (np.abs(values) < LARGEST_VALUE).all():
                 return columns, values
         except ValueError:
             pass
@@ -156,7 +157,7 @@ def _first_fault(text: str, skeleton: Skeleton) -> InputError:
         elif frames and first not in skeleton.bones:
             return InputError(f"line {number}: the skeleton has no bone {first[:30]!r}")
         elif frames:
-            finite_numbers(rest, len(skeleton.bones[first].freedoms), number)
+            read_numbers(rest, len(skeleton.bones[first].freedoms), number)
             frames[-1][1].append(first)
     for number, names in frames:
         if names != frames[0][1]:

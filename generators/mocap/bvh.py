@@ -8,9 +8,10 @@ import numpy as np
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.capture import (
     FIRST_ROTATION,
+    LARGEST_VALUE,
     MAX_JOINTS,
     Capture,
-    finite_numbers,
+    read_numbers,
 )
 
 _KINDS = {
@@ -33,7 +34,7 @@ def parse_bvh(text: str) -> Capture:
     timing = _TIMING.fullmatch(" ".join(lines[motion:first_row]).strip())
     if not timing:
         raise InputError(f"line {motion + 1}: MOTION must be followed by Frames: and Frame Time:")
-    (frame_time,) = finite_numbers([timing[2]], 1, first_row)
+    (frame_time,) = read_numbers([timing[2]], 1, first_row)
     if frame_time <= 0:
         raise InputError(f"line {first_row}: the frame time must be above zero")
 
@@ -83,7 +84,7 @@ def _parse_hierarchy(
         elif keyword == "}":
             open_joints.pop()
         elif keyword == "offset":
-            offsets[open_joints[-1]] = finite_numbers(words[1:], 3, number)
+            offsets[open_joints[-1]] = read_numbers(words[1:], 3, number)
         elif keyword == "channels":
             kinds = [word.lower() for word in words[2:]]
             if words[1:2] != [str(len(kinds))] or not set(kinds) <= set(_KINDS):
@@ -114,10 +115,10 @@ def _parse_rows(lines: list[str], first_row: int, width: int) -> np.ndarray:
         raise InputError("cut short: it has no frames")
     try:
         values = np.loadtxt(rows, ndmin=2, comments=None)
-        if values.shape[1] == width and np.isfinite(values).all():
+        if values.shape[1] == width and (np.abs(values) < LARGEST_VALUE).all():
             return values
     except ValueError:
         pass
     # Something is wrong, so there is time to go line by line and say where.
     numbered = enumerate(lines[first_row:], first_row + 1)
-    return np.array([finite_numbers(row.split(), width, n) for n, row in numbered if row.strip()])
+    return np.array([read_numbers(row.split(), width, n) for n, row in numbered if row.strip()])

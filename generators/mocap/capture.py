@@ -10,6 +10,7 @@ from numba import njit
 from rnktm_bench.errors import InputError
 
 MAX_JOINTS = 1000
+LARGEST_VALUE = 1e12
 
 # Channel kinds: 0 to 2 translate along X, Y, Z; 3 to 5 rotate about them.
 FIRST_ROTATION = 3
@@ -59,7 +60,7 @@ class Capture:
         )
 
 
-def finite_numbers(words: Sequence[str], count: int, line: int) -> list[float]:
+def read_numbers(words: Sequence[str], count: int, line: int) -> list[float]:
     """Exactly `count` numbers, or an error that names the line."""
     if len(words) != count:
         raise InputError(f"line {line}: expected {count} numbers, found {len(words)}")
@@ -69,8 +70,8 @@ def finite_numbers(words: Sequence[str], count: int, line: int) -> list[float]:
             numbers.append(float(word))
         except ValueError:
             numbers.append(math.nan)
-        if not math.isfinite(numbers[-1]):
-            raise InputError(f"line {line}: {word[:30]!r} is not a finite number")
+        if not abs(numbers[-1]) < LARGEST_VALUE:
+            raise InputError(f"line {line}: {word[:30]!r} is not a usable number")
     return numbers
 
 

@@ -47,7 +47,7 @@ def download(url: str = URL, sha256: str = SHA256) -> Path:
         pooch.retrieve(url, f"sha256:{sha256}", path.name, path.parent, downloader=downloader)
     except OSError as error:
         raise InputError(
-            f"{url}: download failed ({type(error).__name__}); fetch it yourself and put it at {path}"
+            f"{url}: download failed ({type(error).__name__}); you can save it yourself as {path}"
         ) from None
     except ValueError:
         raise InputError(f"{url}: the download does not have the expected SHA-256") from None

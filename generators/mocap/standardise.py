@@ -19,7 +19,8 @@ from rnktm_bench.generators.motion import (
 
 # Some converters blend from the T-pose into the take over a frame of 30 fps.
 _BLEND_SECONDS = 1 / 30
-_FASTEST_LEG_LENGTHS_PER_SECOND = 1000
+# Beyond this, single precision can no longer tell a body's vertices apart.
+_FARTHEST_LEG_LENGTHS = 10_000
 
 
 def standardise(capture: Capture) -> Motion:
@@ -42,12 +43,9 @@ def standardise(capture: Capture) -> Motion:
     for side in ("left", "right"):  # captured hands are noisy, so they follow the forearm
         standard[:, JOINT[f"{side}_wrist"]] = standard[:, JOINT[f"{side}_elbow"]]
     motion = Motion(standard, midpoint(positions, "hip") @ to_world.T / leg, capture.fps)
-    motion = motion[_added_frames(motion) :]
-    if not (
-        np.abs(np.diff(motion.root, axis=0)) * motion.fps < _FASTEST_LEG_LENGTHS_PER_SECOND
-    ).all():
-        raise InputError("the root jumps impossibly far between two frames")
-    return motion
+    if not (np.abs(motion.root) < _FARTHEST_LEG_LENGTHS).all():
+        raise InputError("the root is impossibly far from the origin for a body of this size")
+    return motion[_added_frames(motion) :]
 
 
 def _stands(joints: np.ndarray) -> bool:

@@ -84,7 +84,7 @@ class MocapTake:
 
 
 def find_takes(path: Path) -> list[MocapTake]:
-    """The takes at `path` in natural order. A take's id is its name, or its path if that is shared."""
+    """The takes at `path`, in natural order. An id is a file's stem, or its path if stems clash."""
     path = path.absolute()
     container, members = _list(path)
     skeletons = defaultdict(list)

@@ -57,8 +57,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="rnktm-bench")
     except (InputError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        cause = f"{error.filename}: {error.strerror}" if named else str(error)
+        cause = str(error)
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}"
         print(f"error: {' '.join(cause.splitlines())}", file=sys.stderr)
         sys.exit(1)
     finally:

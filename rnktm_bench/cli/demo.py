@@ -11,8 +11,6 @@ def demo(
     workers: Workers = None,
 ) -> None:
     """Run the whole pipeline on built-in motions, with nothing to download."""
-    from rnktm_bench.demo import demo
-    from rnktm_bench.reports.formats import render
-    from rnktm_bench.reports.tables import build_tables
+    from rnktm_bench import demo, table
 
-    print("\n" + render(build_tables(demo(out, workers))), end="")
+    print("\n" + table(demo(out, workers)), end="")

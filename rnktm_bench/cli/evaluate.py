@@ -21,9 +21,7 @@ def evaluate(
     workers: Workers = None,
 ) -> None:
     """Score methods on a protocol, save every prediction, and print the tables."""
-    from rnktm_bench.evaluation.runner import evaluate
-    from rnktm_bench.reports.formats import render
-    from rnktm_bench.reports.tables import build_tables
+    from rnktm_bench import evaluate, table
 
     results = evaluate(
         protocol,
@@ -35,4 +33,4 @@ def evaluate(
         out=out,
         workers=workers,
     )
-    print("\n" + render(build_tables(results)), end="")
+    print("\n" + table(results), end="")

@@ -52,12 +52,12 @@ def generate(
         raise InputError("--download fetches CMU as the source, so it cannot go with --mocap")
     if codebook and words:
         raise InputError("--words sizes a new codebook, so it cannot go with --codebook")
-    settings = CorpusSettings(
-        seed=seed,
-        visibility=visibility,
-        **given(words=words, track_budget=track_budget, cameras=cameras and read_cameras(cameras)),
-        **({"stored_tracks": None} if all_tracks else {}),
-    )
+    options = given(words=words, track_budget=track_budget)
+    if cameras:
+        options["cameras"] = read_cameras(cameras)
+    if all_tracks:
+        options["stored_tracks"] = None
+    settings = CorpusSettings(seed=seed, visibility=visibility, **options)
     reused = None
     if codebook:
         reused = Codebook.load(PRETRAINED_RNKTM if codebook == "pretrained" else Path(codebook))

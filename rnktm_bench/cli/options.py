@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,6 +13,6 @@ def split_list(text: str) -> list[str]:
     return text.lower().replace(",", " ").split()
 
 
-def given(**options: object) -> dict[str, object]:
+def given(**options: object) -> dict[str, Any]:
     """The options that the user set, so that defaults are written in one place."""
     return {name: value for name, value in options.items() if value is not None}

@@ -17,13 +17,10 @@ def table(
     paper: Annotated[bool, Option("--paper", help="Add the paper's figures, marked.")] = False,
 ) -> None:
     """Print tables from result files."""
-    from rnktm_bench.evaluation.results import load_results
-    from rnktm_bench.reports.formats import render
-    from rnktm_bench.reports.tables import LAYOUTS, build_tables
+    from rnktm_bench import load_results, table
 
     loaded = [result for path in results for result in load_results(path)]
     if protocol:
         choose("protocol", protocol, {result.protocol.name: result for result in loaded})
         loaded = [result for result in loaded if result.protocol.name == protocol]
-    layouts = (by,) if by else LAYOUTS[:1] if format == "csv" else LAYOUTS
-    print(render(build_tables(loaded, layouts, paper), format), end="")
+    print(table(loaded, format, by, paper), end="")

@@ -17,8 +17,7 @@ def train(
     ] = False,
 ) -> None:
     """Train a model on a corpus, with no action labels."""
-    from rnktm_bench.models.card import TrainingSettings
-    from rnktm_bench.models.training import train
+    from rnktm_bench import TrainingSettings, train
 
     settings = TrainingSettings(seed=seed, all_sequences=all_sequences, **given(epochs=epochs))
     train(corpus, out, settings)

@@ -59,7 +59,8 @@ class Result(Document):
     def save(self, folder: Path) -> Path:
         """The name holds a hash of the run, so only the same run ever replaces a file."""
         run = self.model_dump(exclude={"seconds", "versions"}, mode="json")
-        path = folder / f"{self.protocol.name}.{self.method}.{fingerprint(run)[:8]}{_SUFFIX}"
+        name = f"{self.protocol.name}.{len(self.data.subjects)}-actors.{self.method}"
+        path = folder / f"{name}.{fingerprint(run)[:8]}{_SUFFIX}"
         write_document(path, self, indent=None)
         return path
 

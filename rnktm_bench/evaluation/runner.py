@@ -56,6 +56,8 @@ def evaluate(
     """
     declared = choose("protocol", protocol, PROTOCOLS)
     builders = {name: choose("method", name, METHODS) for name in methods}
+    if not builders:
+        raise InputError(f"no method was named; choose from {', '.join(METHODS)}")
     if not 0 <= seed < 2**32:
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
     network = RNKTM.pretrained() if model is None else RNKTM.load(model)
@@ -87,8 +89,8 @@ def evaluate(
                 versions={"rnktm-bench": __version__}
                 | {library: version(library) for library in _RECORDED_LIBRARIES},
                 seconds=round(time.perf_counter() - started, 1),
-                clips=dataset.clips,
-                clips_without_tracks=still,
+                clips=tuple(dataset.clips),
+                clips_without_tracks=tuple(still),
                 cells=cells,
             )
         )
@@ -155,12 +157,12 @@ def _run(
             predicted[fit.sources, index] = int(label)
     return {
         str(cell): CellResult(
-            predictions=[
+            predictions=tuple(
                 predicted[cell.sources, i]
                 for i, info in enumerate(infos)
                 if info.view == cell.target
-            ],
-            chosen=chosen[cell.sources],
+            ),
+            chosen=tuple(chosen[cell.sources]),
         )
         for cell in protocol.cells
     }

@@ -35,12 +35,14 @@ class Codebook:
             return cls(kmeans.fit(shapes).cluster_centers_.astype(np.float16))
 
     @classmethod
-    def load(cls, folder: Path) -> "Codebook":
-        """The codebook of a corpus or a model."""
+    def load(cls, folder: Path, expected: str | None = None) -> "Codebook":
+        """The codebook of a corpus or a model, checked against a fingerprint if one is given."""
         path = folder / CODEBOOK_FILE
         words = read_arrays(path).get("words", np.empty(0))
         if words.shape[1:] != (2 * TRACK_STEPS,) or not words.size or not np.isfinite(words).all():
             raise InputError(f"{path}: not a codebook of track shapes")
+        if expected not in (None, fingerprint(words)):
+            raise InputError(f"{path}: damaged, or not the codebook that belongs here")
         return cls(words)
 
     def save(self, folder: Path) -> None:

@@ -58,7 +58,7 @@ def extract_to_file(
         for chunk in extraction:
             count += len(chunk["header"])
             for name, rows in chunk.items():
-                spools[name].write(rows)
+                spools[name].write(rows.data)
         for name, spool in spools.items() if count else ():
             spool.flush()
             arrays[name] = np.memmap(spool, np.float32, shape=(count, arrays[name].shape[1]))

@@ -184,7 +184,7 @@ def _normal_equations(
     row_weight: f32,
     padded: np.ndarray,
 ) -> None:
-    """Gxx, Gxy, Gyy, hx and hy of one row. Two short loops vectorise where one long one does not."""
+    """Gxx, Gxy, Gyy, hx and hy of one row. It takes two short loops to be vectorised."""
     u, v = flow[0, y], flow[1, y]
     for x in range(len(u)):
         half = f32(0.5) * row_weight * across[x]

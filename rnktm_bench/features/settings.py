@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rnktm_bench.features.tracks import TRACK_STEPS
 from rnktm_bench.storage import Record
@@ -30,6 +31,12 @@ class TrackerSettings(Record):
     max_levels: int = Field(default=8, ge=1)
     tracked_levels: int = Field(default=8, ge=1)  # coarser ones only serve to start the flow
     static_deviation: float = Field(default=math.sqrt(3), ge=0)
+
+    @model_validator(mode="after")
+    def _cells_fit(self) -> Self:
+        if self.temporal_cells > self.steps or self.spatial_cells > self.patch:
+            raise ValueError("there are more cells than a track has steps or a patch has pixels")
+        return self
 
     def levels(self, height: int, width: int) -> list[Level]:
         """Finest first. Scales accumulate in float32, which decides how sizes are rounded."""

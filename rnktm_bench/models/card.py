@@ -33,6 +33,7 @@ class CorpusSummary(Record):
 
     @classmethod
     def of(cls, manifest: Manifest) -> "CorpusSummary":
+        assert manifest.codebook, "a finished corpus has a codebook"
         return cls(
             fingerprint=fingerprint(manifest),
             source=manifest.source,

@@ -51,9 +51,7 @@ class RNKTM(nn.Module):
             raise InputError(f"{folder}: unfinished; run the same `train` command to resume it")
         if file_fingerprint(folder / WEIGHTS_FILE) != card.weights:
             raise InputError(f"{folder / WEIGHTS_FILE}: damaged, or from another model")
-        codebook = Codebook.load(folder)
-        if codebook.fingerprint() != card.corpus.codebook:
-            raise InputError(f"{folder}: the codebook is not the one that the model was trained on")
+        codebook = Codebook.load(folder, card.corpus.codebook)
         with torch.device("meta"):  # no initialisation, which would draw on the user's seed
             model = cls(codebook, card)
         weights = read_arrays(folder / WEIGHTS_FILE)

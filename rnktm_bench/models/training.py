@@ -4,6 +4,7 @@ import logging
 import math
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,9 +54,9 @@ def train(corpus: str | Path, out: str | Path, settings: TrainingSettings | None
         weights=None,
         training=settings,
         epochs=(),
-        held_out_views=sorted(held_out.tolist()),
+        held_out_views=tuple(sorted(held_out.tolist())),
         corpus=CorpusSummary.of(data.manifest),
-        sequences=[data.sequences[index].id for index in sequences],
+        sequences=tuple(data.sequences[index].id for index in sequences),
     )
     with claim_folder(out, CARD_FILE):
         stored = read_document(out / CARD_FILE, ModelCard) if (out / CARD_FILE).exists() else card
@@ -83,7 +84,7 @@ class _Trainer:
         self.settings = settings = card.training
         self.counts, self.sequences = corpus.histograms(), np.array(sequences)
         # Rows of (dummy label, view). A view in which nothing moves teaches nothing.
-        samples = np.argwhere(self.counts.any(2)[sequences])
+        samples = np.argwhere(self.counts.max(2)[sequences])
         held_out = np.isin(samples[:, 1], card.held_out_views)
         self.samples, self.held_out = samples[~held_out], samples[held_out]
         if not len(self.samples) or not len(self.held_out):
@@ -98,18 +99,14 @@ class _Trainer:
             for layer in layers:
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
-        self.parameters = [layer.weight for layer in layers] + [layer.bias for layer in layers]
-        self.optimiser = torch.optim.Adam(
-            [
-                # The gradient of equation 7, added by the optimiser and not by autograd.
-                {
-                    "params": self.parameters[: len(layers)],
-                    "weight_decay": 2 * settings.weight_decay,
-                },
-                {"params": self.parameters[len(layers) :]},
-            ],
-            fused=True,
-        )
+        weights, biases = [layer.weight for layer in layers], [layer.bias for layer in layers]
+        self.parameters = weights + biases
+        groups: list[dict[str, Any]] = [
+            # The gradient of equation 7, added by the optimiser and not by autograd.
+            {"params": weights, "weight_decay": 2 * settings.weight_decay},
+            {"params": biases},
+        ]
+        self.optimiser = torch.optim.Adam(groups, fused=True)
         self.history: list[tuple[float, float]] = []
 
     def run(self, checkpoint: Path) -> RNKTM:

@@ -54,7 +54,7 @@ def _draw(axes: Axes, panel: Panel) -> None:
     age = panel.frame - (panel.tracks.start + TRACK_STEPS)
     points = panel.tracks.points[(age >= 0) & (age < 4)]
     axes.add_collection(LineCollection(list(points), colors="#0072b2", linewidths=0.6))
-    axes.scatter(*points[:, -1].T, s=2, color="#d55e00", zorder=3)
+    axes.scatter(points[:, -1, 0], points[:, -1, 1], s=2, color="#d55e00", zorder=3)
 
     x, y = (triangles.min((0, 1)) + triangles.max((0, 1))) / 2
     reach = _HALF_WIDTH_PIXELS

@@ -8,15 +8,26 @@ from collections.abc import Callable, Sequence
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.reports.tables import Row, Table
+from rnktm_bench.evaluation.results import Result
+from rnktm_bench.reports.tables import LAYOUTS, Layout, Row, Table, build_tables
 
 _LATEX_ESCAPES = str.maketrans(
     LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
 )
 
 
-def render(tables: Sequence[Table], format: str = "text") -> str:
+def table(
+    results: Sequence[Result], format: str = "text", by: Layout | None = None, paper: bool = False
+) -> str:
+    """Accuracy by camera pair and by camera; `by` picks one, and CSV defaults to the first.
+
+    `paper` adds the paper's own figures, marked as quoted.
+    """
     write = choose("format", format, _WRITERS)
+    if by not in (None, *LAYOUTS):
+        raise InputError(f"unknown layout {by!r}; choose from {', '.join(LAYOUTS)}")
+    layouts = (by,) if by else LAYOUTS[:1] if format == "csv" else LAYOUTS
+    tables = build_tables(results, layouts, paper)
     if format == "csv" and len(tables) > 1:
         raise InputError(
             f"CSV holds one table and these results make {len(tables)}; "

@@ -33,9 +33,7 @@ class Table:
     marks: list[str]  # what a reader must know even where the format has no caption
 
 
-def build_tables(
-    results: Sequence[Result], layouts: Sequence[Layout] = LAYOUTS, paper: bool = False
-) -> list[Table]:
+def build_tables(results: Sequence[Result], layouts: Sequence[Layout], paper: bool) -> list[Table]:
     """Results share a table only if they share the protocol and the very same data."""
     groups = defaultdict(list)
     for result in results:
@@ -90,4 +88,4 @@ def _names(results: list[Result]) -> list[str]:
         rivals = [f for r, f in zip(results, facts, strict=True) if r.method == result.method]
         apart = [f"{k} {str(v)[:16]}" for k, v in own.items() if any(f[k] != v for f in rivals)]
         names.append(result.method + (f" ({', '.join(apart)})" if apart else ""))
-    return names
+    return [f"{n} (run {i})" if names.count(n) > 1 else n for i, n in enumerate(names, 1)]

@@ -36,11 +36,11 @@ class Video:
         """Frames (height, width, 3): all of them, or the nearest to each tick of a steady rate."""
         with _stream(self.path) as stream:
             frames = self._decode(stream)
-            size: dict[str, int] = {}
+            width = height = 0
             for frame in frames if fps is None else self._at_rate(frames, fps):
                 # A stream may change size midway; every frame gets the size of the first.
-                size = size or {"width": frame.width, "height": frame.height}
-                pixels = frame.to_ndarray(format="rgb24", **size)
+                width, height = width or frame.width, height or frame.height
+                pixels = frame.to_ndarray(format="rgb24", width=width, height=height)
                 yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
     def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:

@@ -1,0 +1,15 @@
+"""Public names that are imported on first use, because torch and Numba take seconds to load."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+
+def lazy_exports(package: str, modules: dict[str, str]) -> Callable[[str], object]:
+    """A module `__getattr__` that finds each name in the given module of `package`."""
+
+    def get(name: str) -> object:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{modules[name]}"), name)
+
+    return get

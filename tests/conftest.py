@@ -1,0 +1,81 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from rnktm_bench import Camera, CorpusSettings, generate
+from rnktm_bench.cli import main
+from rnktm_bench.generators.sources import builtin_source
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep the tests out of the user's own datasets and caches."""
+    os.environ["RNKTM_BENCH_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("RNKTM_BENCH_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def real_data(tmp_path_factory):
+    """IXMAS, CMU and format samples, which may not be redistributed."""
+    if not (SHARED / "unpack").exists():
+        pytest.skip("the real data is not beside the checkout")
+    folder = tmp_path_factory.mktemp("real")
+    subprocess.run(["bash", SHARED / "unpack", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_corpus(tmp_path_factory):
+    cameras = [Camera(azimuth=a, zenith=z) for z in (50, 90) for a in range(0, 360, 30)]
+    return generate(
+        builtin_source(performers=2, repetitions=1),
+        tmp_path_factory.mktemp("corpus"),
+        settings=CorpusSettings(cameras=cameras, words=100, density=100, validation_share=0.25),
+        workers=1,
+    )
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command; returns its exit status, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Run a command that must fail with one line; returns the line."""
+
+    def run(*arguments):
+        status, _, errors = cli(*arguments)
+        assert status == 1
+        (line,) = errors.splitlines()
+        return line
+
+    return run

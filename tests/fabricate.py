@@ -1,0 +1,142 @@
+"""Mocap files and videos whose truth is known, written without the code under test."""
+
+import io
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rnktm_bench.generators.motion import JOINTS, PARENTS
+from rnktm_bench.generators.procedural import ProceduralTake
+
+# A T-pose in metres, in the order of JOINTS. Its legs are 0.9 long.
+OFFSETS = np.array(
+    [(0, 0, 0), (0, 0.1, 0), (0, 0.2, 0), (0, 0.2, 0), (0, 0.1, 0)]
+    + [(s * x, y, 0) for s in (1, -1) for x, y in ((0.2, 0.15), (0.3, 0), (0.25, 0))]
+    + [(s * x, y, 0) for s in (1, -1) for x, y in ((0.1, 0), (0, -0.45), (0, -0.45))],
+    float,
+)
+
+
+def rig(trunk, pattern, limbs, sides=("Left", "Right")):
+    limbs = limbs.split()
+    return trunk.split(",") + [
+        pattern.format(side=side, part=part)
+        for parts in (limbs[:3], limbs[3:])
+        for side in sides
+        for part in parts
+    ]
+
+
+RIGS = {
+    "mixamo": [
+        f"mixamorig:{name}"
+        for name in rig(
+            "Hips,Spine,Spine2,Neck,Head", "{side}{part}", "Arm ForeArm Hand UpLeg Leg Foot"
+        )
+    ],
+    "3ds-max": rig(
+        "Hips,Chest,Chest2,Neck,Head", "{side}{part}", "Shoulder Elbow Wrist Hip Knee Ankle"
+    ),
+    "biped": rig(
+        "Bip01 Pelvis,Bip01 Spine,Bip01 Spine1,Bip01 Neck,Bip01 Head",
+        "Bip01 {side} {part}",
+        "UpperArm Forearm Hand Thigh Calf Foot",
+        "LR",
+    ),
+    "unreal": rig(
+        "pelvis,spine_01,spine_03,neck_01,head",
+        "{part}_{side}",
+        "upperarm lowerarm hand thigh calf foot",
+        "lr",
+    ),
+    "rigify": rig(
+        "hips,spine,chest,neck,head",
+        "{part}.{side}",
+        "upper_arm forearm hand thigh shin foot",
+        "LR",
+    ),
+    "unity": rig(
+        "Hips,Spine,Chest,Neck,Head",
+        "{side}{part}",
+        "UpperArm LowerArm Hand UpperLeg LowerLeg Foot",
+    ),
+}
+
+
+def performance(action="kick", performer="performer01"):
+    return ProceduralTake(action, performer, 1).motion()
+
+
+def bvh_text(
+    motion, names=RIGS["mixamo"], order="ZXY", scale=100.0, world=None, joint_axes=None, fps=24
+):
+    """`world` turns the movement. `joint_axes` turns the rest pose, one matrix or one a joint."""
+    world = np.eye(3) if world is None else world
+    joint_axes = np.broadcast_to(world if joint_axes is None else joint_axes, (len(JOINTS), 3, 3))
+    rotations = world @ motion.rotations @ joint_axes.mT
+    lines, columns = ["HIERARCHY"], [motion.root @ world.T * 0.9 * scale]
+
+    def write(joint):
+        parent = PARENTS[joint]
+        channels = [f"{axis}position" for axis in "XYZ" if parent < 0]
+        channels += [f"{axis}rotation" for axis in order]
+        lines.extend([f"{'JOINT' if joint else 'ROOT'} {names[joint]}", "{"])
+        lines.append("OFFSET {} {} {}".format(*joint_axes[parent] @ OFFSETS[joint] * scale))
+        lines.append(f"CHANNELS {len(channels)} {' '.join(channels)}")
+        local = rotations[:, parent].mT @ rotations[:, joint] if joint else rotations[:, 0]
+        columns.append(Rotation.from_matrix(local).as_euler(order, True, suppress_warnings=True))
+        for child in np.flatnonzero(np.equal(PARENTS, joint)):
+            write(child)
+        if joint not in PARENTS:
+            lines.extend(["End Site", "{", "OFFSET 0 0 0", "}"])
+        lines.append("}")
+
+    write(0)
+    rows = io.StringIO()
+    np.savetxt(rows, np.hstack(columns), "%.6f")
+    lines += ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {1 / fps:.7f}", rows.getvalue()]
+    return "\n".join(lines)
+
+
+def write_takes(folder, actions):
+    folder.mkdir(parents=True, exist_ok=True)
+    for action in actions:
+        (folder / f"{action}.bvh").write_text(bvh_text(performance(action)))
+    return folder
+
+
+def moving_patch(path_at, times, height=96, width=128):
+    """Grey frames of a textured square, its centre `path_at(t)` heights from the middle."""
+    texture = cv2.GaussianBlur(np.random.default_rng(0).random((40, 40)), (0, 0), 1.2)
+    texture = cv2.normalize(texture, None, 40, 255, cv2.NORM_MINMAX)
+    zoom = height / 96
+    for time in times:
+        x, y = np.array(path_at(time)) * height + (width / 2, height / 2) - 20 * zoom
+        shift = np.array([[zoom, 0, x], [0, zoom, y]])
+        yield (
+            cv2.warpAffine(texture, shift, (width, height), flags=cv2.INTER_CUBIC)
+            .clip(0, 255)
+            .astype(np.uint8)
+        )
+
+
+def write_video(path, frames, fps=24, times=None):
+    """Lossless grey video. `times`, in seconds, makes the rate variable."""
+    frames = list(frames)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(path, "w") as container:
+        stream = container.add_stream("png" if path.suffix == ".mov" else "ffv1", rate=fps)
+        stream.height, stream.width = frames[0].shape
+        stream.pix_fmt = "gray"
+        if times is not None:
+            stream.codec_context.time_base = Fraction(1, 6000)
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "gray")
+            if times is not None:
+                frame.pts, frame.time_base = round(times[index] * 6000), Fraction(1, 6000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

@@ -1,0 +1,61 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from fabricate import moving_patch, write_video
+from matplotlib.image import imread
+
+from rnktm_bench import RNKTM, load_results, progress
+from rnktm_bench.storage import atomic_path
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_demo(home, tmp_path, cli):
+    status, output, _ = cli("demo", "--out", tmp_path / "demo")
+    assert status == 0
+    assert "Measured on synthetic data" in output
+    assert imread(tmp_path / "demo/bodies-and-tracks.png").std() > 0.05
+    dt, r_nktm = load_results(tmp_path / "demo/results")
+    assert len(dt.data.classes) == 11
+    assert 3 * 100 / 11 < dt.mean_accuracy() < r_nktm.mean_accuracy()
+    assert not home.exists()
+
+
+def test_the_readmes_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_video(tmp_path / "clip.avi", moving_patch(lambda t: (t / 96, 0), range(20)))
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+    names = {}
+    exec(code, names)
+    assert names["descriptor"].shape == (5500,)
+
+
+def test_published_results_come_from_the_shipped_model():
+    results = [r for r in load_results(ROOT / "leaderboards") if r.method == "r-nktm"]
+    assert {r.method_settings["model"] for r in results} == {RNKTM.pretrained().fingerprint()}
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "rnktm_bench", "generate", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--mocap" in done.stdout
+    assert not re.search(r"\| +(torch|numba|numpy)$", done.stderr, re.M)
+
+
+def test_long_work_reports_the_time_left(monkeypatch, capsys):
+    clock = iter(range(0, 1000, 30))
+    monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
+    assert list(progress.with_progress("abc", "Working", 3)) == ["a", "b", "c"]
+    assert "Working: 1 of 3, about 0:01:00 left" in capsys.readouterr().err
+
+
+def test_a_failed_write_names_the_users_file_and_keeps_its_old_contents(tmp_path):
+    path = tmp_path / "kept"
+    path.write_text("old")
+    with pytest.raises(OSError, match="kept"), atomic_path(path) as partial:
+        partial.write_text("new")
+        raise OSError(28, "No space left on device")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,122 @@
+import math
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from fabricate import moving_patch, write_video
+
+from rnktm_bench import RNKTM, InputError, TrainingSettings, train
+from rnktm_bench.features.codebook import root_normalised
+from rnktm_bench.generators.cameras import PAPER_CAMERAS
+from rnktm_bench.generators.manifest import CorpusSettings
+from rnktm_bench.generators.scene import Scene
+from rnktm_bench.generators.sources import builtin_source, read_take_ids
+from rnktm_bench.models import training
+from rnktm_bench.paths import PRETRAINED_RNKTM
+
+QUICK = TrainingSettings(epochs=4, batch=32)
+
+
+@pytest.fixture(scope="module")
+def trained(small_corpus, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    train(small_corpus.folder, folder, QUICK)
+    return folder
+
+
+def test_sparsity_is_equation_9_and_survives_dead_and_loud_units():
+    activations = [torch.tensor([[0.0, 0.2], [0.1, 0.8]])]  # means 0.05 and 0.5
+    expected = (0 + 0.05 * math.log(0.1) + 0.95 * math.log(1.9)) / 2
+    assert training.sparsity_penalty(activations, 0.05).item() == pytest.approx(expected, rel=1e-5)
+    assert training.sparsity_penalty([torch.tensor([[0.0, 7.0]])], 0.05).isfinite()
+
+
+def test_the_descriptor_is_equations_2_and_3_joined(trained, small_corpus):
+    model, tracks = RNKTM.load(trained), small_corpus.tracks(3, 0)
+    blocks = [root_normalised(model.codebook.histogram(tracks)) * QUICK.input_scale]
+    for layer in model.layers:
+        weight, bias = layer.weight.detach().numpy(), layer.bias.detach().numpy()
+        blocks.append(np.maximum(0, weight @ blocks[-1] + bias))
+    assert [len(block) for block in blocks] == [100, 2000, 1000, 500]
+    expected = np.concatenate([block / np.linalg.norm(block) for block in blocks])
+    np.testing.assert_allclose(model.encode_tracks([tracks])[0], expected, atol=1e-5)
+
+
+def test_training_recognises_held_out_views_and_spares_validation_sequences(trained, small_corpus):
+    card = RNKTM.load(trained).card
+    assert card.epochs[-1].held_out_view_accuracy > 5 * 100 / len(card.sequences)
+    assert card.epochs[-1].loss < card.epochs[0].loss / 2
+    assert list(card.sequences) == [s.id for s in small_corpus.sequences if s.split == "train"]
+    assert len(card.sequences) < len(small_corpus)
+
+
+def test_interrupted_training_resumes_to_the_same_weights(
+    trained, small_corpus, tmp_path, monkeypatch
+):
+    epochs, train_epoch = [], training._Trainer._train_epoch
+
+    def interrupted_once(trainer, epoch, meter):
+        epochs.append(epoch)
+        if epochs == [0, 1, 2]:
+            raise KeyboardInterrupt
+        return train_epoch(trainer, epoch, meter)
+
+    monkeypatch.setattr(training._Trainer, "_train_epoch", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(small_corpus.folder, tmp_path, QUICK)
+    with pytest.raises(InputError, match="unfinished"):
+        RNKTM.load(tmp_path)
+    assert train(small_corpus.folder, tmp_path, QUICK).card == RNKTM.load(trained).card
+    assert epochs == [0, 1, 2, 2, 3]
+    assert not (tmp_path / training.CHECKPOINT_FILE).exists()
+
+
+def test_bad_training_input_gets_one_line(trained, small_corpus, tmp_path, refused):
+    corpus = small_corpus.folder
+    assert "not a corpus" in refused("train", "--corpus", tmp_path, "--out", tmp_path / "m")
+    assert "different epochs" in refused("train", "--corpus", corpus, "--out", trained)
+    assert "holds other files" in refused("train", "--corpus", corpus, "--out", corpus)
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "codebook.safetensors", "model.json"])
+def test_a_truncated_model_is_refused(trained, tmp_path, name):
+    path = shutil.copytree(trained, tmp_path / "model") / name
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(InputError, match=name):
+        RNKTM.load(path.parent)
+
+
+def test_the_shipped_model_encodes_video_and_leaves_the_users_seed_alone(tmp_path):
+    video = write_video(tmp_path / "v.avi", moving_patch(lambda t: (t / 96, 0), range(20)))
+    state = torch.get_rng_state()
+    descriptor = RNKTM.pretrained().encode(video)
+    assert (descriptor.shape, descriptor.dtype) == ((5500,), np.float32)
+    assert np.linalg.norm(descriptor) == pytest.approx(2, rel=1e-4)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_the_shipped_model_was_made_from_cmu_with_the_default_settings():
+    card = RNKTM.pretrained().card
+    assert card.corpus.settings == CorpusSettings()
+    assert card.training == TrainingSettings(all_sequences=True)
+    assert len(card.sequences) > 2000
+    assert not read_take_ids(PRETRAINED_RNKTM / "left-out.txt") & set(card.sequences)
+    assert sum(path.stat().st_size for path in PRETRAINED_RNKTM.iterdir()) < 40e6
+
+
+def test_the_shipped_network_brings_views_of_unseen_motions_together():
+    model, settings = RNKTM.pretrained(), CorpusSettings(cameras=PAPER_CAMERAS[40::9], density=100)
+    scenes = [Scene(t, "male-tall-slim", settings) for t in builtin_source(1, 1).takes]
+    views = range(len(settings.cameras))
+    descriptors = model.encode_tracks([scene.tracks(view) for scene in scenes for view in views])
+    motion = np.arange(len(descriptors)) // len(views)
+
+    def neighbours_from_the_same_motion(block):
+        neighbours = np.argsort(-block @ block.T)[:, 1 : len(views)]
+        return (motion[neighbours] == motion[:, None]).mean()
+
+    histogram, shared_view = descriptors[:, :2000], descriptors[:, -500:]
+    assert neighbours_from_the_same_motion(shared_view) > 0.15 + neighbours_from_the_same_motion(
+        histogram
+    )

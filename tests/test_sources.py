@@ -1,0 +1,109 @@
+import csv
+import hashlib
+import shutil
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fabricate import bvh_text, performance, write_takes
+
+from rnktm_bench import InputError
+from rnktm_bench.generators.mocap import cmu
+from rnktm_bench.generators.mocap.takes import find_takes
+from rnktm_bench.generators.repeats import find_repeats, signature
+from rnktm_bench.generators.sources import find_source
+
+
+def test_takes_are_found_at_any_depth_in_natural_order(tmp_path):
+    for name in ["b/10_1.BVH", "2_1.bvh", "a/walk.bvh", "b/walk.bvh", "._2_1.bvh", "notes.txt"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert [take.id for take in find_takes(tmp_path)] == ["2_1", "10_1", "a/walk.bvh", "b/walk.bvh"]
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "override", "expected"),
+    [
+        ("79_01", 120, None, 60),  # the conversions write 120 into every file
+        ("79_01", 12, None, 12),
+        ("74_09", 120, None, 120),
+        ("90_08", 120, None, 60),
+        ("dance", 120, None, 120),
+        ("dance", 30, 50.0, 50),
+    ],
+)
+def test_true_rates(tmp_path, name, header, override, expected):
+    (tmp_path / f"{name}.bvh").write_text(bvh_text(performance(), fps=header))
+    (take,) = find_source(tmp_path, {name: override} if override else None).takes
+    assert take.motion().fps == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_table_of_rates_matches_cmus_index(real_data):
+    with (real_data / "samples/cmu-index/index.tsv").open(encoding="utf-8") as file:
+        rates = {
+            row["id"]: float(row["capture_fps"]) for row in csv.DictReader(file, delimiter="\t")
+        }
+    assert {take: cmu.capture_rate(take) for take in rates} == rates
+
+
+def test_the_official_zip_reads_like_its_folder(real_data, tmp_path):
+    folder = real_data / "samples/cmu-asfamc"
+    shutil.copytree(folder, tmp_path / "all_asfamc")
+    archive = Path(shutil.make_archive(tmp_path / "allasfamc", "zip", tmp_path, "all_asfamc"))
+    loose, zipped = find_takes(folder), find_takes(archive)
+    assert [take.id for take in zipped] == [take.id for take in loose]
+    assert len(zipped) == 73
+    np.testing.assert_array_equal(zipped[-1].motion().rotations, loose[-1].motion().rotations)
+
+
+def test_an_amc_never_borrows_another_subjects_skeleton(tmp_path):
+    (tmp_path / "86.asf").touch()
+    (tmp_path / "09_01.amc").touch()
+    with pytest.raises(InputError, match=r"09_01\.amc: .* put 09\.asf beside it"):
+        find_takes(tmp_path)[0].motion()
+
+
+def test_repeats_in_cmu_are_found_by_motion_and_similar_walks_are_not(real_data):
+    subjects = ("35", "39", "70", "73", "93", "103", "123")
+    takes = [t for t in find_takes(real_data / "cmu-bvh") if t.id.split("_")[0] in subjects]
+    repeats = find_repeats([signature(take.motion()) for take in takes])
+    with (real_data / "samples/cmu-index/index.tsv").open(encoding="utf-8") as file:
+        truth = {row["id"]: row["duplicate_of"] for row in csv.DictReader(file, delimiter="\t")}
+    expected = {take.id: truth[take.id] for take in takes if truth[take.id]}
+    assert len(expected) > 30
+    assert {takes[a].id: takes[b].id for a, b in repeats.items()} == expected
+
+
+@pytest.fixture
+def served_zip(tmp_path):
+    takes = write_takes(tmp_path / "takes", ["kick"])
+    archive = Path(shutil.make_archive(tmp_path / "served/cmu", "zip", takes))
+    server = HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=archive.parent)
+    )
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    yield (
+        f"http://127.0.0.1:{server.server_port}/cmu.zip",
+        hashlib.sha256(archive.read_bytes()).hexdigest(),
+    )
+    server.shutdown()
+    server.server_close()
+
+
+def test_cmu_becomes_the_default_source_once_downloaded(home, served_zip):
+    assert find_source().kind == "built-in"
+    cmu.download(*served_zip)
+    source = find_source()
+    assert (source.kind, [take.id for take in source.takes]) == ("cmu", ["kick"])
+
+
+def test_a_failed_download_leaves_nothing(home, served_zip):
+    url, checksum = served_zip
+    with pytest.raises(InputError, match="SHA-256"):
+        cmu.download(url, "0" * 64)
+    with pytest.raises(InputError, match="download failed"):
+        cmu.download(url + ".missing", checksum)
+    assert list(cmu.archive_path().parent.iterdir()) == []

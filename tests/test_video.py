@@ -1,0 +1,83 @@
+import struct
+
+import numpy as np
+import pytest
+from fabricate import moving_patch, write_video
+
+from rnktm_bench.features.cache import cached_tracks
+from rnktm_bench.features.profile import RECOGNITION, VideoProfile
+from rnktm_bench.video.decode import Video
+
+
+def circling(seconds):
+    """Half a turn a second: 7.5 degrees in each step at 24 fps."""
+    return 0.15 * np.cos(np.pi * seconds), 0.15 * np.sin(np.pi * seconds)
+
+
+def turn_per_step(tracks):
+    steps = np.diff(tracks.points, axis=1) @ [1, 1j]
+    return np.degrees(np.median(np.angle(steps[:, 8:] / steps[:, :-8]))) / 8
+
+
+@pytest.mark.parametrize(("fps", "height"), [(12, 96), (24, 48), (30, 96), (60, 96), (25, 720)])
+def test_recognition_tracks_do_not_depend_on_rate_or_size(tmp_path, fps, height):
+    frames = moving_patch(circling, np.arange(int(1.2 * fps)) / fps, height, height * 4 // 3)
+    tracks = RECOGNITION.tracks(write_video(tmp_path / "v.avi", frames, fps))
+    assert tracks.points.shape[1:] == (16, 2)
+    assert turn_per_step(tracks) == pytest.approx(7.5, rel=0.03)
+    assert tracks.points[..., 1].max() < np.clip(height, 96, 240) < 2 * tracks.points[..., 1].max()
+
+
+def test_a_variable_rate_is_resampled_by_timestamp(tmp_path):
+    times = np.r_[np.arange(0, 1, 0.1), np.arange(1, 2, 0.02)]
+    frames = [np.full((32, 32), round(100 * time), np.uint8) for time in times]
+    video = Video.open(write_video(tmp_path / "v.mov", frames, times=times))
+    assert [frame[0, 0] for frame in video.grey_frames(10)] == [*range(0, 200, 10), 198]
+
+
+@pytest.mark.parametrize(
+    ("cos", "sin", "corner"), [(0, 1, (0, -1)), (-1, 0, (-1, -1)), (0, -1, (-1, 0))]
+)
+def test_recorded_rotation_is_applied(tmp_path, cos, sin, corner):
+    frame = np.zeros((32, 48), np.uint8)
+    frame[0, 0] = 255
+    path = write_video(tmp_path / "v.mov", [frame] * 2)
+    content = bytearray(path.read_bytes())
+    # The track header's matrix takes the stored top left to a corner of the upright picture.
+    matrix = content.index(b"tkhd") + 44
+    struct.pack_into(">5i", content, matrix, cos << 16, sin << 16, 0, -sin << 16, cos << 16)
+    path.write_bytes(content)
+    upright = next(Video.open(path).grey_frames())
+    assert upright.shape == ((48, 32) if sin else (32, 48))
+    assert upright[corner] == 255
+
+
+def test_ixmas_as_distributed_decodes_like_its_lossless_copy(real_data):
+    name = "alba1_01_check-watch_cam0_frames_0053_0097.avi"
+    raw, copy = (
+        list(Video.open(real_data / folder / name).grey_frames())
+        for folder in ("samples/ixmas-raw", "ixmas")
+    )
+    assert np.shape(raw) == (45, 64, 48)
+    np.testing.assert_array_equal(raw, copy)
+
+
+def test_the_cache_is_keyed_by_content_and_settings(home, tmp_path, monkeypatch):
+    computed, compute = [], VideoProfile.tracks
+    monkeypatch.setattr(VideoProfile, "tracks", lambda *a: computed.append(a) or compute(*a))
+
+    def video(name, direction):
+        return write_video(tmp_path / name, moving_patch(circling, direction * np.arange(20) / 24))
+
+    (first,) = cached_tracks([video("a.avi", 1)], workers=1)
+    (renamed,) = cached_tracks([video("b.avi", 1)], workers=1)
+    np.testing.assert_array_equal(renamed.points, first.points)
+    assert len(computed) == 1
+    (rewritten,) = cached_tracks([video("a.avi", -1)], workers=1)
+    assert turn_per_step(rewritten) < 0 < turn_per_step(first)
+    cached_tracks([tmp_path / "a.avi"], RECOGNITION.model_copy(update={"gamma": 1.0}), workers=1)
+    assert len(computed) == 3
+
+    for entry in home.rglob("*.safetensors"):
+        entry.write_bytes(entry.read_bytes()[:100])
+    np.testing.assert_array_equal(cached_tracks([tmp_path / "b.avi"])[0].points, first.points)
