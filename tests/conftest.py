@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fabricate import write_ixmas
 from hypothesis import HealthCheck, settings
 
 from rnktm_bench import Camera, CorpusSettings, generate
@@ -53,6 +54,11 @@ def small_corpus(tmp_path_factory):
         settings=CorpusSettings(cameras=cameras, words=100, density=100, validation_share=0.25),
         workers=1,
     )
+
+
+@pytest.fixture(scope="session")
+def tiny_ixmas(tmp_path_factory):
+    return write_ixmas(tmp_path_factory.mktemp("ixmas"))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Mocap files and videos whose truth is known, written without the code under test."""
 
 import io
+import shutil
 from fractions import Fraction
 
 import av
@@ -87,7 +88,7 @@ def bvh_text(
         lines.append("OFFSET {} {} {}".format(*joint_axes[parent] @ OFFSETS[joint] * scale))
         lines.append(f"CHANNELS {len(channels)} {' '.join(channels)}")
         local = rotations[:, parent].mT @ rotations[:, joint] if joint else rotations[:, 0]
-        columns.append(Rotation.from_matrix(local).as_euler(order, True, suppress_warnings=True))
+        columns.append(Rotation.from_matrix(local).as_euler(order, degrees=True))
         for child in np.flatnonzero(np.equal(PARENTS, joint)):
             write(child)
         if joint not in PARENTS:
@@ -140,3 +141,22 @@ def write_video(path, frames, fps=24, times=None):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+STILL_CLIP = "amel1_05_get-up_cam2_frames_0001_0020.avi"
+
+
+def write_ixmas(root):
+    """IXMAS's layout: a patch that sinks or rises, and one clip in which nothing moves."""
+    for a, actor in enumerate(("alba", "amel", "andreas", "chiara")):
+        for action, direction in (("04_sit-down", 1), ("05_get-up", -1)):
+            for camera in range(5):
+                name = f"{actor}1_{action}_cam{camera}_frames_0001_0020.avi"
+                speed = (
+                    0 if name == STILL_CLIP else direction * (0.008 + 0.001 * a + 0.0001 * camera)
+                )
+                frames = moving_patch(lambda t, v=speed: (0, v * t), range(-9, 10 + a), 64, 48)
+                write_video(root / actor / name, frames, 25)
+    shutil.copy(root / "amel" / STILL_CLIP, root / "alba1_11_point_cam0_frames_0001_0020.avi")
+    (root / "alba1_04_sit-down_cam0_frames_0001_0020_tag.mat").touch()
+    return root

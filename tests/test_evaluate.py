@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from fabricate import moving_patch, write_video
+from fabricate import STILL_CLIP
 from sklearn.svm import LinearSVC
 from torch.utils.data import DataLoader
 
@@ -15,26 +15,6 @@ from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.base import Clip
 from rnktm_bench.methods.svm import DescriptorSVM
 
-ACTORS = ("alba", "amel", "andreas", "chiara")
-DIRECTIONS = {"04_sit-down": 1, "05_get-up": -1}
-STILL = "amel1_05_get-up_cam2_frames_0001_0020.avi"
-
-
-@pytest.fixture(scope="module")
-def tiny_ixmas(tmp_path_factory):
-    """IXMAS's layout: a patch that sinks or rises, and one clip in which nothing moves."""
-    root = tmp_path_factory.mktemp("ixmas")
-    for a, actor in enumerate(ACTORS):
-        for action, direction in DIRECTIONS.items():
-            for camera in range(5):
-                name = f"{actor}1_{action}_cam{camera}_frames_0001_0020.avi"
-                speed = 0 if name == STILL else direction * (0.008 + 0.001 * a + 0.0001 * camera)
-                frames = moving_patch(lambda t, v=speed: (0, v * t), range(-9, 10 + a), 64, 48)
-                write_video(root / actor / name, frames, 25)
-    shutil.copy(root / "amel" / STILL, root / "alba1_11_point_cam0_frames_0001_0020.avi")
-    (root / "alba1_04_sit-down_cam0_frames_0001_0020_tag.mat").touch()
-    return root
-
 
 def test_the_dataset_selects_clips_and_works_in_a_dataloader(tiny_ixmas):
     assert len(IXMAS(tiny_ixmas)) == 40
@@ -43,7 +23,7 @@ def test_the_dataset_selects_clips_and_works_in_a_dataloader(tiny_ixmas):
     assert (frames.shape, frames.dtype) == ((19, 3, 64, 48), torch.uint8)
     assert dataset.classes[label] == "sit-down"
     loader = DataLoader(
-        pickle.loads(pickle.dumps(dataset)), 4, num_workers=1, collate_fn=pad_collate
+        pickle.loads(pickle.dumps(dataset)), 4, num_workers=1, timeout=120, collate_fn=pad_collate
     )
     ((batch, labels, lengths),) = loader
     assert (labels.tolist(), lengths.tolist()) == ([3, 4, 3, 4], [19, 19, 20, 20])
@@ -53,9 +33,9 @@ def test_the_dataset_selects_clips_and_works_in_a_dataloader(tiny_ixmas):
 
 def test_two_different_copies_of_a_clip_are_refused(tiny_ixmas, tmp_path):
     root = shutil.copytree(tiny_ixmas, tmp_path / "ixmas")
-    shutil.copy(root / "amel" / STILL, root)
+    shutil.copy(root / "amel" / STILL_CLIP, root)
     assert len(IXMAS(root)) == 40
-    (root / STILL).write_bytes(b"other")
+    (root / STILL_CLIP).write_bytes(b"other")
     with pytest.raises(InputError, match="keep one"):
         IXMAS(root)
 
@@ -105,7 +85,7 @@ def test_a_method_sees_only_what_the_protocol_allows(tiny_ixmas, monkeypatch, pr
             return {}
 
         def predict(self, clips):
-            assert all(list(vars(clip)) == ["tracks"] for clip in clips)
+            assert all(list(vars(clip)) == ["tracks", "_histograms"] for clip in clips)
             tested = [who[clip.tracks.points.tobytes()] for clip in clips]
             fits.append((self.trained, tested))
             return [info.label if info.view else 0 for info in tested]
@@ -126,7 +106,10 @@ def test_the_svm_equals_one_solved_in_the_full_space():
     rng = np.random.default_rng(0)
     labels = np.arange(260) % 4
     descriptors = (rng.normal(size=(260, 300)) + 2 * np.eye(300)[labels]) / 17
-    clips, method = [Clip(row) for row in descriptors], DescriptorSVM(np.array, seed=0)
+    clips, method = (
+        [Clip(row) for row in descriptors],
+        DescriptorSVM(lambda new: np.array([clip.tracks for clip in new]), seed=0),
+    )
     c = method.fit(clips[:60], labels[:60], np.arange(60) // 20)["c"]
     direct = LinearSVC(C=c, dual=True, random_state=0).fit(descriptors[:60], labels[:60])
     assert method.predict(clips[60:]).tolist() == direct.predict(descriptors[60:]).tolist()
@@ -155,8 +138,8 @@ def test_bad_evaluation_input_gets_one_line(tiny_ixmas, tmp_path, refused):
 
 def test_a_damaged_video_stops_the_run_by_name(tiny_ixmas, tmp_path):
     root = shutil.copytree(tiny_ixmas, tmp_path / "ixmas")
-    (root / "amel" / STILL).write_bytes(b"")
-    with pytest.raises(InputError, match=STILL):
+    (root / "amel" / STILL_CLIP).write_bytes(b"")
+    with pytest.raises(InputError, match=STILL_CLIP):
         evaluate("ixmas-pairwise", root)
 
 

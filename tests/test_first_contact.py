@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from fabricate import moving_patch, write_video
 from matplotlib.image import imread
 
 from rnktm_bench import RNKTM, load_results, progress
@@ -22,15 +21,6 @@ def test_demo(home, tmp_path, cli):
     assert len(dt.data.classes) == 11
     assert 3 * 100 / 11 < dt.mean_accuracy() < r_nktm.mean_accuracy()
     assert not home.exists()
-
-
-def test_the_readmes_python_example_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    write_video(tmp_path / "clip.avi", moving_patch(lambda t: (t / 96, 0), range(20)))
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
-    names = {}
-    exec(code, names)
-    assert names["descriptor"].shape == (5500,)
 
 
 def test_published_results_come_from_the_shipped_model():

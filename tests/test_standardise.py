@@ -104,12 +104,12 @@ def test_damage_gives_a_finite_motion_or_an_input_error(where, length, insert):
 def test_the_amc_and_bvh_of_one_take_agree(real_data):
     originals = {take.id: take for take in find_takes(real_data / "samples/cmu-asfamc")}
     conversions = {take.id: take for take in find_takes(real_data / "cmu-bvh")}
-    for name in ("02_01", "09_01", "16_05"):
-        # The conversion's first real frame is the original's fifth.
-        amc, bvh = originals[name].motion()[4:].resampled(24), conversions[name].motion()
-        count = min(len(amc), len(bvh))
-        assert abs(len(amc) - len(bvh)) <= 2
-        amc, bvh = amc[-count:], bvh[-count:]
+    # Each conversion keeps every fifth frame, from this one of the original. In 16_05 the frame
+    # after the T-pose is a sudden one too, and goes with it.
+    for name, first in (("02_01", 4), ("09_01", 4), ("16_05", 9)):
+        amc, bvh = originals[name].motion()[first:].resampled(24), conversions[name].motion()
+        assert len(amc) - len(bvh) in (0, 1)
+        amc = amc[: len(bvh)]
         cosines = (amc.limb_directions() * bvh.limb_directions()).sum(2)
         degrees = np.degrees(np.arccos(cosines.clip(-1, 1))).mean(0)
         # The conversion's own skeleton has its forearms bent by about 20 degrees at rest.

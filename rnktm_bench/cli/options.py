@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-Workers = Annotated[int | None, Option(help="How many cores to use.  [default: all]")]
+Workers = Annotated[int | None, Option(help="How many workers make tracks.  [default: one a core]")]
 Seed = Annotated[int, Option(help="Seed of every random choice.")]
 
 

@@ -28,42 +28,57 @@ def describe(
     steps: Iterable[list[LevelStep]], settings: TrackerSettings
 ) -> Iterator[list[tuple[LevelStep, Descriptors]]]:
     """Pair each level of each step with the descriptors of its finished tracks."""
-    window: deque[list[tuple[LevelStep, Descriptors]]] = deque()
+    window: deque[list[tuple[LevelStep, np.ndarray]]] = deque()
 
     def finish_oldest() -> list[tuple[LevelStep, Descriptors]]:
         for level in zip(*window, strict=True):
             _describe_first_frame(level, settings)
-        return window.popleft()
+        return [(level, _by_name(sums, settings)) for level, sums in window.popleft()]
 
     for step in steps:
-        window.append([(level, empty_descriptors(len(level.finished), settings)) for level in step])
+        window.append([(level, _zero_sums(len(level.finished), settings)) for level in step])
         if len(window) == settings.steps:
             yield finish_oldest()
     while window:
         yield finish_oldest()
 
 
-def empty_descriptors(count: int, settings: TrackerSettings) -> Descriptors:
-    cells = settings.temporal_cells * settings.spatial_cells**2
-    return {name: np.zeros((count, cells * bins), f32) for name, bins in BINS.items()}
+def no_descriptors(settings: TrackerSettings) -> Descriptors:
+    """Arrays of the right widths, with no rows."""
+    return _by_name(_zero_sums(0, settings), settings)
+
+
+def _zero_sums(count: int, settings: TrackerSettings) -> np.ndarray:
+    """(tracks, temporal cells, the four histograms of one step side by side)."""
+    width = settings.spatial_cells**2 * sum(BINS.values())
+    return np.zeros((count, settings.temporal_cells, width), f32)
+
+
+def _by_name(sums: np.ndarray, settings: TrackerSettings) -> Descriptors:
+    descriptors, start = {}, 0
+    for name, bins in BINS.items():
+        width = settings.spatial_cells**2 * bins
+        means = sums[..., start : start + width] / (settings.steps // settings.temporal_cells)
+        descriptors[name] = means.reshape(len(sums), settings.temporal_cells * width)
+        start += width
+    return descriptors
 
 
 def _describe_first_frame(
-    window: tuple[tuple[LevelStep, Descriptors], ...], settings: TrackerSettings
+    window: tuple[tuple[LevelStep, np.ndarray], ...], settings: TrackerSettings
 ) -> None:
     """Add the window's first frame to the descriptors of each track that passed through it."""
     frame = window[0][0]
     steps_per_cell = settings.steps // settings.temporal_cells
     last_corner = np.array([frame.level.width, frame.level.height]) - settings.patch
     corners, targets = [], []
-    for later, (step, descriptors) in enumerate(window):
+    for later, (step, sums) in enumerate(window):
         age = settings.steps - 1 - later
         if len(step.finished) and age // steps_per_cell < settings.temporal_cells:
             corners.append(step.finished[:, age])
-            targets.append((descriptors, age // steps_per_cell))
+            targets.append(sums[:, age // steps_per_cell])
     if not targets:
         return
-    boundaries = np.cumsum([0, *map(len, corners)])
     corner = np.rint(np.concatenate(corners)).astype(np.int64) - settings.patch // 2
     corner = np.minimum(np.maximum(corner, 0), last_corner)
 
@@ -79,14 +94,16 @@ def _describe_first_frame(
         "mbhy": _gradient(v),
     }
     cells, side = settings.spatial_cells, settings.patch // settings.spatial_cells
-    for name, (x, y) in fields.items():
-        values = _patch_histograms(_integral_histogram(x, y, BINS[name]), corner, cells, side)
-        values /= steps_per_cell
-        size = values.shape[1]
-        for (descriptors, cell), start, stop in zip(
-            targets, boundaries, boundaries[1:], strict=False
-        ):
-            descriptors[name][:, cell * size : (cell + 1) * size] += values[start:stop]
+    values = np.hstack(
+        [
+            _patch_histograms(_integral_histogram(*fields[name], bins), corner, cells, side)
+            for name, bins in BINS.items()
+        ]
+    )
+    start = 0
+    for target in targets:
+        target += values[start : start + len(target)]
+        start += len(target)
 
 
 def _gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.descriptors import describe, empty_descriptors
+from rnktm_bench.features.descriptors import describe, no_descriptors
 from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.features.tracker import LevelStep, follow
 from rnktm_bench.parallel import worker_count
@@ -86,7 +86,7 @@ class _Extraction:
         self.no_rows = {
             "header": np.empty((0, 10), np.float32),
             "trajectory": np.empty((0, 2 * settings.steps), np.float32),
-            **(empty_descriptors(0, settings) if self.describes else {}),
+            **(no_descriptors(settings) if self.describes else {}),
         }
 
     def __iter__(self) -> Iterator[Arrays]:
@@ -125,9 +125,7 @@ class _Extraction:
         tracks = level.tracks(end_frame)
         header = np.zeros((len(tracks), 10), np.float32)
         header[:, 0] = end_frame
-        header[:, 1:3] = tracks.points.mean(1)
-        header[:, 3:5] = tracks.points.std(1)
-        header[:, 5] = np.linalg.norm(np.diff(tracks.points, axis=1), axis=2).sum(1)
+        header[:, 1:6] = tracks.statistics()
         header[:, 6] = level.level.scale
         header[:, 7:9] = np.clip(header[:, 1:3] / self.frames_shape[:0:-1], 0, 0.999)
         return {"header": header, "trajectory": tracks.shapes()}

@@ -39,6 +39,10 @@ class Tracks:
         """dx, dy of each step over the path's length: (tracks, 2 x steps), equation 1."""
         return _shapes(self.points)
 
+    def statistics(self) -> np.ndarray:
+        """(tracks, 5): mean x and y, their standard deviations, and the path's length."""
+        return _statistics(self.points)
+
     def sample(self, most: int, rng: np.random.Generator) -> "Tracks":
         """At most `most` tracks, drawn evenly and kept in order."""
         if len(self) <= most:
@@ -49,24 +53,9 @@ class Tracks:
 @njit(cache=True, nogil=True)
 def is_informative(points: np.ndarray, static_deviation: float) -> bool:
     """Wang's pruning of one track: not static, not erratic, and not one sudden jump."""
-    count = len(points)
-    mean_x = mean_y = 0.0
-    for i in range(count):
-        mean_x += points[i, 0]
-        mean_y += points[i, 1]
-    mean_x, mean_y = mean_x / count, mean_y / count
-    spread_x = spread_y = 0.0
-    for i in range(count):
-        spread_x += (points[i, 0] - mean_x) ** 2
-        spread_y += (points[i, 1] - mean_y) ** 2
-    if not static_deviation <= math.sqrt(max(spread_x, spread_y) / count) <= _ERRATIC_DEVIATION:
+    if not static_deviation <= max(_spread(points)[2:]) <= _ERRATIC_DEVIATION:
         return False
-    length = longest = 0.0
-    for i in range(1, count):
-        dx, dy = points[i, 0] - points[i - 1, 0], points[i, 1] - points[i - 1, 1]
-        step = math.sqrt(dx * dx + dy * dy)
-        length += step
-        longest = max(longest, step)
+    length, longest = _path(points)
     return not (longest > _JUMP_PIXELS and longest > _JUMP_SHARE * length)
 
 
@@ -93,3 +82,41 @@ def _shapes(points: np.ndarray) -> np.ndarray:
         for i in range(2 * steps):
             shapes[track, i] /= length
     return shapes
+
+
+@njit(cache=True, nogil=True)
+def _statistics(points: np.ndarray) -> np.ndarray:
+    statistics = np.empty((len(points), 5), np.float32)
+    for track in range(len(points)):
+        for column, value in enumerate(_spread(points[track])):
+            statistics[track, column] = value
+        statistics[track, 4] = _path(points[track])[0]
+    return statistics
+
+
+@njit(cache=True, inline="always")
+def _spread(points: np.ndarray) -> tuple[float, float, float, float]:
+    """Mean x and y, and their population standard deviations."""
+    count = len(points)
+    mean_x = mean_y = 0.0
+    for i in range(count):
+        mean_x += points[i, 0]
+        mean_y += points[i, 1]
+    mean_x, mean_y = mean_x / count, mean_y / count
+    squares_x = squares_y = 0.0
+    for i in range(count):
+        squares_x += (points[i, 0] - mean_x) ** 2
+        squares_y += (points[i, 1] - mean_y) ** 2
+    return mean_x, mean_y, math.sqrt(squares_x / count), math.sqrt(squares_y / count)
+
+
+@njit(cache=True, inline="always")
+def _path(points: np.ndarray) -> tuple[float, float]:
+    """The sum of the steps' lengths, and the longest."""
+    length = longest = 0.0
+    for i in range(1, len(points)):
+        dx, dy = points[i, 0] - points[i - 1, 0], points[i, 1] - points[i - 1, 1]
+        step = math.sqrt(dx * dx + dy * dy)
+        length += step
+        longest = max(longest, step)
+    return length, longest

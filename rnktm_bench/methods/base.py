@@ -1,12 +1,15 @@
 """What a method is given, and what it must do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from rnktm_bench.features.codebook import Codebook
 from rnktm_bench.features.tracks import Tracks
+from rnktm_bench.parallel import map_threads, worker_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +17,17 @@ class Clip:
     """All that a method learns of a clip. It has no name, since names give labels away."""
 
     tracks: Tracks
+    _histograms: dict[Codebook, np.ndarray] = field(default_factory=dict, repr=False)
+
+
+def histograms(clips: Sequence[Clip], codebook: Codebook) -> np.ndarray:
+    """Word counts (clips, words). Methods that share a codebook share this work."""
+    new = [clip for clip in clips if codebook not in clip._histograms]
+    with threadpool_limits(1):
+        counted = map_threads(codebook.histogram, [c.tracks for c in new], worker_count(None))
+        for clip, counts in zip(new, counted, strict=True):
+            clip._histograms[codebook] = counts
+    return np.array([clip._histograms[codebook] for clip in clips])
 
 
 class Method(Protocol):

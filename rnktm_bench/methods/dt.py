@@ -1,6 +1,7 @@
 """Dense trajectories (Wang et al.), with the shape descriptor alone."""
 
 from rnktm_bench.features.codebook import root_normalised
+from rnktm_bench.methods.base import histograms
 from rnktm_bench.methods.svm import DescriptorSVM
 from rnktm_bench.models.rnktm import RNKTM
 
@@ -11,7 +12,7 @@ class DenseTrajectories(DescriptorSVM):
     def __init__(self, model: RNKTM, seed: int) -> None:
         codebook = model.codebook
         super().__init__(
-            lambda clips: root_normalised([codebook.histogram(tracks) for tracks in clips]),
+            lambda clips: root_normalised(histograms(clips, codebook)),
             seed,
             codebook=codebook.fingerprint(),
         )

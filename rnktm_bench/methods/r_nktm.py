@@ -1,5 +1,6 @@
 """R-NKTM (Rahmani, Mian and Shah), section 3.3."""
 
+from rnktm_bench.methods.base import histograms
 from rnktm_bench.methods.svm import DescriptorSVM
 from rnktm_bench.models.rnktm import RNKTM
 
@@ -9,7 +10,7 @@ class RNKTMMethod(DescriptorSVM):
 
     def __init__(self, model: RNKTM, seed: int) -> None:
         super().__init__(
-            model.encode_tracks,
+            lambda clips: model.encode_histograms(histograms(clips, model.codebook)),
             seed,
             codebook=model.codebook.fingerprint(),
             model=model.fingerprint(),

@@ -11,10 +11,9 @@ from sklearn.model_selection import GroupKFold
 from sklearn.svm import LinearSVC
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.tracks import Tracks
 from rnktm_bench.methods.base import Clip
 
-C_GRID = (0.1, 1.0, 10.0, 100.0)
+C_GRID = (1.0, 10.0, 100.0)
 _C_WITHOUT_FOLDS = 10.0
 _MOST_FOLDS = 5
 
@@ -23,7 +22,7 @@ class DescriptorSVM:
     """One-against-all, with C chosen by cross-validation over the training subjects."""
 
     def __init__(
-        self, describe: Callable[[list[Tracks]], np.ndarray], seed: int, **settings: Any
+        self, describe: Callable[[list[Clip]], np.ndarray], seed: int, **settings: Any
     ) -> None:
         self.settings = settings | {
             "c_grid": list(C_GRID),
@@ -52,7 +51,7 @@ class DescriptorSVM:
         """A protocol shows each clip many times, but it is described once."""
         new = [clip for clip in clips if clip not in self._described]
         if new:
-            descriptors = self._describe([clip.tracks for clip in new])
+            descriptors = self._describe(new)
             self._described.update(zip(new, descriptors, strict=True))
         return np.array([self._described[clip] for clip in clips])
 

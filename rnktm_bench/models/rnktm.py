@@ -1,11 +1,11 @@
 """The Robust Non-linear Knowledge Transfer Model."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import nn
 
 from rnktm_bench.errors import InputError
@@ -84,12 +84,14 @@ class RNKTM(nn.Module):
         return torch.cat([nn.functional.normalize(block, dim=-1) for block in blocks], dim=-1)
 
     @torch.no_grad()
-    def encode_tracks(self, clips: Sequence[Tracks]) -> np.ndarray:
-        """Descriptors (clips, 5500) as float32."""
-        histograms = root_normalised([self.codebook.histogram(tracks) for tracks in clips])
-        inputs = torch.from_numpy(histograms).reshape(-1, len(self.codebook))
+    def encode_histograms(self, counts: ArrayLike) -> np.ndarray:
+        """Descriptors (..., 5500) as float32, from counts of this model's own words."""
+        inputs = torch.from_numpy(root_normalised(counts))
         return self(inputs.to(next(self.parameters()).device)).cpu().numpy()
+
+    def encode_tracks(self, tracks: Tracks) -> np.ndarray:
+        return self.encode_histograms(self.codebook.histogram(tracks))
 
     def encode(self, video: str | Path) -> np.ndarray:
         """The descriptor (5500,) of a video file of any size and frame rate."""
-        return self.encode_tracks([RECOGNITION.tracks(video)])[0]
+        return self.encode_tracks(RECOGNITION.tracks(video))

@@ -16,12 +16,13 @@ from rnktm_bench.generators.motion import unit
 from rnktm_bench.storage import atomic_path
 
 _HALF_WIDTH_PIXELS = 72
+_SHORTEST_TRAIL = 8  # steps
 _SKIN = np.array([0.80, 0.82, 0.86])
 
 
 @dataclass(frozen=True)
 class Panel:
-    """A body at one frame, with the tracks that have just ended."""
+    """A body at one frame, with the trails of the points being tracked."""
 
     title: str
     body: PosedBody
@@ -51,10 +52,11 @@ def _draw(axes: Axes, panel: Panel) -> None:
     colours = (0.4 + 0.6 * light[shown, None]) * _SKIN
     axes.add_collection(PolyCollection(list(triangles), color=colours, linewidths=0.2))
 
-    age = panel.frame - (panel.tracks.start + TRACK_STEPS)
-    points = panel.tracks.points[(age >= 0) & (age < 4)]
-    axes.add_collection(LineCollection(list(points), colors="#0072b2", linewidths=0.6))
-    axes.scatter(points[:, -1, 0], points[:, -1, 1], s=2, color="#d55e00", zorder=3)
+    ages = panel.frame - panel.tracks.start
+    live = (ages >= _SHORTEST_TRAIL) & (ages <= TRACK_STEPS)
+    trails = [p[: age + 1] for p, age in zip(panel.tracks.points[live], ages[live], strict=True)]
+    axes.add_collection(LineCollection(trails, colors="#0072b2", linewidths=0.5))
+    axes.scatter([t[-1, 0] for t in trails], [t[-1, 1] for t in trails], 1, "#d55e00", zorder=3)
 
     x, y = (triangles.min((0, 1)) + triangles.max((0, 1))) / 2
     reach = _HALF_WIDTH_PIXELS

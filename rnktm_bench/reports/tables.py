@@ -15,7 +15,10 @@ Layout = Literal["pairs", "cameras"]
 LAYOUTS: tuple[Layout, ...] = ("pairs", "cameras")
 
 _QUOTED = {"ixmas-pairwise": ASSETS / "paper-ixmas-pairwise.csv"}
-_QUOTED_NOTE = "Quoted rows are from Rahmani, Mian and Shah (arXiv:1602.00828), on full frames."
+_QUOTED_NOTE = (
+    "Quoted rows are from Rahmani, Mian and Shah (arXiv:1602.00828): full frames, ten actors."
+)
+_MOST_ACTORS_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,12 @@ def _table(results: list[Result], layout: Layout, paper: bool) -> Table:
     columns = list(scores[0])
     rows = [Row(n, list(s.values())) for n, s in zip(_names(results), scores, strict=True)]
     marks = ["synthetic"] * (data.origin == "synthetic") + ["incomplete"] * bool(data.missing_clips)
-    subject = "by source|target camera" if layout == "pairs" else "with each camera in the pair"
+    arranged = "by source|target camera" if layout == "pairs" else "with each camera in the pair"
+    count = len(data.subjects)
+    actors = ", ".join(data.subjects) if count <= _MOST_ACTORS_NAMED else f"{count} actors"
     caption = (
-        f"{protocol.name}: accuracy (%) {subject}. Measured on {data.origin} data "
-        f"({data.variant}; {len(data.subjects)} actors, {len(results[0].clips)} clips)."
+        f"{protocol.name}: accuracy (%) {arranged}. Measured on {data.origin} data "
+        f"({data.variant}; {actors}; {len(results[0].clips)} clips)."
     )
     if data.missing_clips:
         caption += f" Incomplete copy: {data.missing_clips} clips are missing."

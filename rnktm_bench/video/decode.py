@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from rnktm_bench.errors import InputError
 
@@ -36,11 +37,14 @@ class Video:
         """Frames (height, width, 3): all of them, or the nearest to each tick of a steady rate."""
         with _stream(self.path) as stream:
             frames = self._decode(stream)
+            # PyAV's shared converter has threads, which a forked DataLoader worker would wait
+            # on for ever.
+            converter = VideoReformatter()
             width = height = 0
             for frame in frames if fps is None else self._at_rate(frames, fps):
                 # A stream may change size midway; every frame gets the size of the first.
                 width, height = width or frame.width, height or frame.height
-                pixels = frame.to_ndarray(format="rgb24", width=width, height=height)
+                pixels = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
                 yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
     def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
