@@ -1,5 +1,6 @@
 import struct
 
+import av
 import numpy as np
 import pytest
 from fabricate import moving_patch, write_video
@@ -33,6 +34,20 @@ def test_a_variable_rate_is_resampled_by_timestamp(tmp_path):
     frames = [np.full((32, 32), round(100 * time), np.uint8) for time in times]
     video = Video.open(write_video(tmp_path / "v.mov", frames, times=times))
     assert [frame[0, 0] for frame in video.grey_frames(10)] == [*range(0, 200, 10), 198]
+
+
+@pytest.mark.parametrize("name", ["v.avi", "v.mp4", "v.mkv", "v.h264"])
+def test_reordered_frames_are_neither_doubled_nor_dropped(tmp_path, name):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream("libx264", rate=25, options={"bf": "3", "b_strategy": "0"})
+        stream.height = stream.width = 64
+        for left in range(40):
+            pixels = np.zeros((64, 64), np.uint8)
+            pixels[:, left : left + 8] = 255
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "gray")))
+        container.mux(stream.encode())
+    frames = Video.open(tmp_path / name).grey_frames(25)
+    assert [(frame[30] > 128).argmax() for frame in frames] == list(range(40))
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,8 @@ class Video:
                 raise InputError(f"{self.path}: cut short or damaged after {count} frames")
             for frame in packet.decode():
                 assert isinstance(frame, av.VideoFrame)
+                if stream.container.format.name == "avi":
+                    frame.pts = frame.dts  # AVI has no display times, and the guesses are unordered
                 count += 1
                 yield frame
         if not count:
@@ -69,7 +71,7 @@ class Video:
         origin = earlier_time = earlier.time or 0.0
         tick = 0
         for frame in frames:
-            # Some containers have no timestamps, or hand them out in decoding order.
+            # Raw streams have no timestamps, and joined recordings can step back in time.
             timed = frame.time is not None and frame.time > earlier_time
             time = frame.time if timed else earlier_time + 1 / self.fps
             # A pause of over a second holds no motion, however many times its frame is repeated.
