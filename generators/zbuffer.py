@@ -1,8 +1,8 @@
 """Self-occlusion by a compiled z-buffer, and the tracks of the surface points that it shows."""
 
 import numpy as np
-from numba import njit
 
+from rnktm_bench.compiled import inlined, kernel
 from rnktm_bench.features.tracks import TRACK_STEPS, is_informative
 
 # The buffer follows the body: a cell is this wide at the body's depth.
@@ -10,8 +10,6 @@ CELL_METRES = 0.02
 _SIDE = 160
 _DEPTH_TOLERANCE_METRES = 0.03
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-_inline = njit(cache=True, fastmath=True, error_model="numpy", inline="always")
 f32 = np.float32
 
 # screen (3, vertices): x and y in cells, and 1 / depth. nearness: each cell's 1 / depth, 0 where
@@ -52,7 +50,7 @@ def surface_tracks(
     )
 
 
-@_kernel
+@kernel
 def _visible_points(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -69,7 +67,7 @@ def _visible_points(
     return visible
 
 
-@_kernel
+@kernel
 def _surface_tracks(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -114,7 +112,7 @@ def _surface_tracks(
     return points[:count], starts[:count]
 
 
-@_inline
+@inlined
 def _new_buffer(vertex_count: int) -> Buffer:
     return (
         np.empty((3, vertex_count), f32),
@@ -124,7 +122,7 @@ def _new_buffer(vertex_count: int) -> Buffer:
     )
 
 
-@_inline
+@inlined
 def _project(p: np.ndarray, x: f32, y: f32, z: f32) -> tuple[f32, f32, f32]:
     nearness = f32(1) / (p[2, 0] * x + p[2, 1] * y + p[2, 2] * z + p[2, 3])
     u = (p[0, 0] * x + p[0, 1] * y + p[0, 2] * z + p[0, 3]) * nearness
@@ -132,7 +130,7 @@ def _project(p: np.ndarray, x: f32, y: f32, z: f32) -> tuple[f32, f32, f32]:
     return u, v, nearness
 
 
-@_kernel
+@kernel
 def _draw(vertices: np.ndarray, faces: np.ndarray, projection: np.ndarray, buffer: Buffer) -> None:
     """Rasterise the faces that look at the camera. Cell centres are at whole coordinates."""
     screen, nearness, owner, grid = buffer
@@ -174,7 +172,7 @@ def _draw(vertices: np.ndarray, faces: np.ndarray, projection: np.ndarray, buffe
             column = left if column == right else column + 1
 
 
-@_kernel
+@kernel
 def _fit_to_grid(
     vertices: np.ndarray, projection: np.ndarray, screen: np.ndarray, grid: np.ndarray
 ) -> None:
@@ -196,7 +194,7 @@ def _fit_to_grid(
     grid[0], grid[1] = int((right - left) * scale) + 3, int((bottom - top) * scale) + 3
 
 
-@_inline
+@inlined
 def _area(screen: np.ndarray, a: int, b: int, c: int) -> float:
     """Twice a face's area in the picture; negative if it looks away."""
     return (screen[0, c] - screen[0, a]) * (screen[1, b] - screen[1, a]) - (
@@ -204,7 +202,7 @@ def _area(screen: np.ndarray, a: int, b: int, c: int) -> float:
     ) * (screen[1, c] - screen[1, a])
 
 
-@_inline
+@inlined
 def _areas_around(
     screen: np.ndarray, faces: np.ndarray, face: int, x: f32, y: f32
 ) -> tuple[f32, f32, f32]:
@@ -219,7 +217,7 @@ def _areas_around(
     )
 
 
-@_inline
+@inlined
 def _sees(buffer: Buffer, faces: np.ndarray, face: int, weights: tuple[f32, f32, f32]) -> bool:
     screen, nearness, owner, grid = buffer
     a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
@@ -248,7 +246,7 @@ def _sees(buffer: Buffer, faces: np.ndarray, face: int, weights: tuple[f32, f32,
     return covering < 3
 
 
-@_inline
+@inlined
 def _follow(
     vertices: np.ndarray,
     start: int,

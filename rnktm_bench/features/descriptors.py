@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 
 import cv2
 import numpy as np
-from numba import njit
 
+from rnktm_bench.compiled import kernel
 from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.features.tracker import LevelStep
 
@@ -18,7 +18,6 @@ BINS = {"hog": 8, "hof": 9, "mbhx": 8, "mbhy": 8}
 
 _STILL_FLOW = 0.4
 _BIN_FLOOR = 0.05
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 f32 = np.float32
 
 Descriptors = dict[str, np.ndarray]  # by name: (tracks, values)
@@ -110,7 +109,7 @@ def _gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cv2.Sobel(image, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(image, cv2.CV_32F, 0, 1, ksize=1)
 
 
-@_kernel
+@kernel
 def _integral_histogram(xs: np.ndarray, ys: np.ndarray, bins: int) -> np.ndarray:
     """Sums of each orientation bin over the pixels above and to the left."""
     height, width = xs.shape
@@ -143,7 +142,7 @@ def _integral_histogram(xs: np.ndarray, ys: np.ndarray, bins: int) -> np.ndarray
     return integral
 
 
-@_kernel
+@kernel
 def _polar(xs: np.ndarray, ys: np.ndarray, lengths: np.ndarray, angles: np.ndarray) -> None:
     """Lengths, and angles in eighths of a turn by the polynomial that OpenCV uses."""
     for i in range(len(xs)):
@@ -160,7 +159,7 @@ def _polar(xs: np.ndarray, ys: np.ndarray, lengths: np.ndarray, angles: np.ndarr
         lengths[i] = np.sqrt(x * x + y * y)
 
 
-@_kernel
+@kernel
 def _patch_histograms(
     integral: np.ndarray, corners: np.ndarray, cells: int, side: int
 ) -> np.ndarray:

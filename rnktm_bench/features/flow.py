@@ -4,11 +4,10 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
 
+from rnktm_bench.compiled import kernel
 from rnktm_bench.features.settings import Level
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 f32 = np.float32
 
 _FIT_RADIUS = 7
@@ -65,7 +64,7 @@ def flow_pyramid(earlier: list[np.ndarray], later: list[np.ndarray]) -> list[np.
     return flows[::-1]
 
 
-@_kernel
+@kernel
 def _fit_polynomials(image: np.ndarray) -> np.ndarray:
     height, width = image.shape
     r = _FIT_RADIUS
@@ -94,7 +93,7 @@ def _fit_polynomials(image: np.ndarray) -> np.ndarray:
     return out
 
 
-@_kernel
+@kernel
 def _filter_row(padded: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
     for x in range(len(out)):
         total = f32(0)
@@ -103,7 +102,7 @@ def _filter_row(padded: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
         out[x] = total
 
 
-@_kernel
+@kernel
 def _repeat_edges(rows: np.ndarray, radius: int) -> None:
     last = rows.shape[1] - 1
     for row in range(len(rows)):
@@ -112,7 +111,7 @@ def _repeat_edges(rows: np.ndarray, radius: int) -> None:
             rows[row, last - k] = rows[row, last - radius]
 
 
-@_kernel
+@kernel
 def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray) -> None:
     """One iteration, in place. Only the rows inside the smoothing window are held."""
     height, _, width = first.shape
@@ -138,7 +137,7 @@ def _refine(first: np.ndarray, second: np.ndarray, flow: np.ndarray) -> None:
             _solve(fields, flow[0, newest - r], flow[1, newest - r])
 
 
-@_kernel
+@kernel
 def _edge_weights(size: int) -> np.ndarray:
     weights = np.ones(size, f32)
     for k in range(min(size, len(_BORDER_WEIGHTS))):
@@ -147,7 +146,7 @@ def _edge_weights(size: int) -> np.ndarray:
     return weights
 
 
-@_kernel
+@kernel
 def _sample_row(
     own: np.ndarray, second: np.ndarray, flow: np.ndarray, y: int, out: np.ndarray
 ) -> None:
@@ -174,7 +173,7 @@ def _sample_row(
                 out[k, x] = own[k, x]
 
 
-@_kernel
+@kernel
 def _normal_equations(
     p: np.ndarray,
     q: np.ndarray,
@@ -204,7 +203,7 @@ def _normal_equations(
         padded[4, at] = c * ex + b * ey
 
 
-@_kernel
+@kernel
 def _smooth_down(window: np.ndarray, y: int, height: int, fields: np.ndarray) -> None:
     r, size = _SMOOTHING_RADIUS, len(window)
     rows, out = window.reshape(size, -1), fields.reshape(-1)
@@ -217,7 +216,7 @@ def _smooth_down(window: np.ndarray, y: int, height: int, fields: np.ndarray) ->
             out[i] += _SMOOTHING[r + k] * (above[i] + below[i])
 
 
-@_kernel
+@kernel
 def _solve(fields: np.ndarray, u: np.ndarray, v: np.ndarray) -> None:
     for x in range(len(u)):
         gxx, gxy, gyy = np.float64(fields[0, x]), np.float64(fields[1, x]), np.float64(fields[2, x])
