@@ -4,8 +4,9 @@ from collections import Counter
 
 from pydantic import Field
 
-from rnktm_bench.generators.manifest import CorpusSettings, Manifest, Source
-from rnktm_bench.storage import Document, Record, fingerprint
+from rnktm_bench.generators.corpus import Corpus
+from rnktm_bench.generators.manifest import CorpusSettings, Source
+from rnktm_bench.storage import Document, Record
 
 CARD_FILE = "model.json"
 
@@ -32,12 +33,12 @@ class CorpusSummary(Record):
     skipped: dict[str, int]
 
     @classmethod
-    def of(cls, manifest: Manifest) -> "CorpusSummary":
-        assert manifest.codebook, "a finished corpus has a codebook"
+    def of(cls, corpus: Corpus) -> "CorpusSummary":
+        manifest = corpus.manifest
         return cls(
-            fingerprint=fingerprint(manifest),
+            fingerprint=corpus.fingerprint(),
             source=manifest.source,
-            codebook=manifest.codebook,
+            codebook=corpus.codebook.fingerprint(),
             settings=manifest.settings,
             skipped=Counter(take.reason for take in manifest.skipped),
         )

@@ -55,7 +55,7 @@ def train(corpus: str | Path, out: str | Path, settings: TrainingSettings | None
         training=settings,
         epochs=(),
         held_out_views=tuple(sorted(held_out.tolist())),
-        corpus=CorpusSummary.of(data.manifest),
+        corpus=CorpusSummary.of(data),
         sequences=tuple(data.sequences[index].id for index in sequences),
     )
     with claim_folder(out, CARD_FILE):
