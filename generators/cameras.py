@@ -25,11 +25,13 @@ class Camera(Record):
     distance: float = Field(default=4.5, gt=0, le=1000)  # metres; more if the action needs room
 
 
-PAPER_CAMERAS = tuple(
-    Camera(azimuth=azimuth, zenith=zenith)
-    for zenith in (0, 10, 30, 50, 70, 90)
-    for azimuth in range(0, 360, 20)
-)
+def cameras_at(*angles: tuple[float, float]) -> tuple[Camera, ...]:
+    return tuple(Camera(azimuth=azimuth, zenith=zenith) for azimuth, zenith in angles)
+
+
+PAPER_CAMERAS = cameras_at(*((a, z) for z in (0, 10, 30, 50, 70, 90) for a in range(0, 360, 20)))
+# As in IXMAS: four round the side and one overhead.
+FIVE_CAMERAS = cameras_at((-50, 75), (-5, 80), (45, 55), (100, 75), (20, 10))
 
 
 def read_cameras(path: Path) -> tuple[Camera, ...]:
@@ -74,6 +76,16 @@ def aim(cameras: Sequence[Camera], joints: np.ndarray) -> np.ndarray:
 def position_of(projection: np.ndarray) -> np.ndarray:
     """Where the camera with this matrix stands."""
     return np.linalg.solve(projection[:, :3].astype(np.float64), -projection[:, 3])
+
+
+def pose_of(projection: np.ndarray) -> np.ndarray:
+    """The rotation and translation (3, 4) from the world to x right, y down and z ahead."""
+    return projection / np.linalg.norm(projection[:, :3], axis=1, keepdims=True)
+
+
+def in_camera_frame(points: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    pose = pose_of(projection)
+    return points @ pose[:, :3].T + pose[:, 3]
 
 
 def project(points: np.ndarray, projection: np.ndarray) -> np.ndarray:

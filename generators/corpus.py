@@ -1,59 +1,22 @@
 """The corpus on disk: a manifest, a codebook and HDF5 shards."""
 
-import io
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.features.codebook import Codebook
 from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.generators.manifest import MANIFEST_FILE, Manifest, SequenceEntry
-from rnktm_bench.storage import atomic_path, fingerprint, read_document
-
-SHARD_FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class SequenceData:
-    """What a shard holds for one sequence."""
-
-    entry: SequenceEntry
-    joints: np.ndarray  # (frames, joints, 3)
-    projections: np.ndarray  # (views, 3, 4)
-    histograms: np.ndarray  # (views, words)
-    tracks: list[Tracks]  # for each view
+from rnktm_bench.generators.cameras import in_camera_frame
+from rnktm_bench.generators.manifest import MANIFEST_FILE, Manifest
+from rnktm_bench.generators.shard import Shard, shard_path
+from rnktm_bench.storage import fingerprint, read_document
 
 
-def shard_path(folder: Path, shard: int) -> Path:
-    return folder / "shards" / f"shard-{shard:05}.h5"
-
-
-def write_shard(path: Path, sequences: list[SequenceData]) -> None:
-    views = [tracks for sequence in sequences for tracks in sequence.tracks]
-    tracks = Tracks.join(views)
-    # Built in memory: HDF5 then needs no file locks, and a full disk is an ordinary OSError.
-    content = io.BytesIO()
-    with h5py.File(content, "w") as file:
-        file.attrs["format_version"] = SHARD_FORMAT_VERSION
-        file["source_id"] = [sequence.entry.id for sequence in sequences]
-        file["body"] = [sequence.entry.body for sequence in sequences]
-        file["histograms"] = np.array([sequence.histograms for sequence in sequences], np.uint16)
-        file["projections"] = np.array([sequence.projections for sequence in sequences])
-        file["joints"] = np.concatenate([sequence.joints for sequence in sequences])
-        file["joint_offsets"] = np.cumsum([0, *(len(sequence.joints) for sequence in sequences)])
-        file["track_offsets"] = np.cumsum([0, *map(len, views)])
-        file["track_start"] = tracks.start
-        file["track_origin"] = tracks.points[:, 0]
-        # Half precision is ample for steps, though not for positions.
-        file["track_steps"] = np.diff(tracks.points, axis=1).astype(np.float16)
-    with atomic_path(path) as partial:
-        partial.write_bytes(content.getbuffer())
+def is_corpus(folder: Path) -> bool:
+    return (folder / MANIFEST_FILE).is_file()
 
 
 class Corpus:
@@ -61,7 +24,7 @@ class Corpus:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        if not (self.folder / MANIFEST_FILE).is_file():
+        if not is_corpus(self.folder):
             raise InputError(f"{folder}: not a corpus; make one with `rnktm-bench generate`")
         self.manifest = read_document(self.folder / MANIFEST_FILE, Manifest)
         if not self.manifest.complete:
@@ -69,6 +32,7 @@ class Corpus:
         self.codebook = Codebook.load(self.folder, self.manifest.codebook)
         self.sequences = self.manifest.sequences
         self.cameras = self.manifest.settings.cameras
+        self._shards: dict[int, Shard] = {}
         self._shard_sizes: Counter[int] = Counter()
         self._rows = []
         for sequence in self.sequences:
@@ -84,48 +48,60 @@ class Corpus:
     def fingerprint(self) -> str:
         return fingerprint(self.manifest)
 
+    def actions(self) -> tuple[str, ...]:
+        """The action labels, in the order in which they first appear."""
+        if not all(sequence.label and sequence.subject for sequence in self.sequences):
+            raise InputError(
+                f"{self.folder}: its motions have no action labels; the built-in ones do"
+            )
+        return tuple(dict.fromkeys(str(sequence.label) for sequence in self.sequences))
+
     def histograms(self) -> np.ndarray:
         """Word counts (sequences, views, words) as uint16."""
         counts = np.empty((len(self), len(self.cameras), len(self.codebook)), np.uint16)
-        start = 0
-        for shard, size in self._shard_sizes.items():
-            with self._open(shard) as file:
-                file["histograms"].read_direct(counts[start : start + size])
-            start += size
+        for sequence, rows in enumerate(counts):
+            self._shard_of(sequence).histograms_into([self._slot(sequence, 0)], [rows])
+        return counts
+
+    def histograms_of(self, shots: Sequence[tuple[int, int]]) -> np.ndarray:
+        """Word counts (shots, words) for pairs of a sequence and a view."""
+        counts = np.empty((len(shots), len(self.codebook)), np.uint16)
+        reads: dict[int, tuple[list[int], list[np.ndarray]]] = defaultdict(lambda: ([], []))
+        for (sequence, view), row in zip(shots, counts, strict=True):
+            slots, rows = reads[self.sequences[sequence].shard]
+            slots.append(self._slot(sequence, view))
+            rows.append(row)
+        for shard, (slots, rows) in reads.items():
+            self.shard(shard).histograms_into(slots, rows)
         return counts
 
     def tracks(self, sequence: int, view: int) -> Tracks:
         """The stored tracks: a sample of those counted, unless all were asked for."""
-        slot = self._rows[sequence] * len(self.cameras) + range(len(self.cameras))[view]
-        with self._open(self.sequences[sequence].shard) as file:
-            rows = slice(*file["track_offsets"][slot : slot + 2])
-            moves = np.concatenate(
-                [file["track_origin"][rows][:, None], file["track_steps"][rows]], 1
-            )
-            return Tracks(np.cumsum(moves, axis=1), file["track_start"][rows])
+        shard, slot = self._shard_of(sequence), self._slot(sequence, view)
+        rows = shard.rows("track_offsets", slot, slot + 2).tolist()
+        moves = [shard.rows("track_origin", *rows)[:, None], shard.rows("track_steps", *rows)]
+        return Tracks(np.cumsum(np.concatenate(moves, 1), axis=1), shard.rows("track_start", *rows))
 
-    def joints(self, sequence: int) -> np.ndarray:
-        """World positions (frames, joints, 3) in metres."""
-        row = self._rows[sequence]
-        with self._open(self.sequences[sequence].shard) as file:
-            return file["joints"][slice(*file["joint_offsets"][row : row + 2])]
+    def joints(self, sequence: int, view: int | None = None) -> np.ndarray:
+        """Positions (frames, joints, 3) in metres, in the world or in one camera's frame."""
+        shard, row = self._shard_of(sequence), self._rows[sequence]
+        world = shard.rows("joints", *shard.rows("joint_offsets", row, row + 2).tolist())
+        return world if view is None else in_camera_frame(world, self.projections(sequence)[view])
 
     def projections(self, sequence: int) -> np.ndarray:
         """Camera matrices (views, 3, 4), for `cameras.project`."""
-        with self._open(self.sequences[sequence].shard) as file:
-            return file["projections"][self._rows[sequence]]
+        row = self._rows[sequence]
+        return self._shard_of(sequence).rows("projections", row, row + 1)[0]
 
-    @contextmanager
-    def _open(self, shard: int) -> Iterator[h5py.File]:
-        path = shard_path(self.folder, shard)
-        expected = (self._shard_sizes[shard], len(self.cameras), len(self.codebook))
-        try:
-            # Finished shards never change, and cluster file systems often have no locks.
-            with h5py.File(path, "r", locking=False) as file:
-                if file["histograms"].shape != expected:
-                    raise InputError(f"{path}: belongs to another corpus")
-                yield file
-        except (OSError, KeyError):
-            raise InputError(
-                f"{path}: missing or damaged; delete it and run the same `generate` command"
-            ) from None
+    def shard(self, number: int) -> Shard:
+        if number not in self._shards:
+            shape = (self._shard_sizes[number], len(self.cameras), len(self.codebook))
+            self._shards[number] = Shard(shard_path(self.folder.absolute(), number), shape)
+        return self._shards[number]
+
+    def _shard_of(self, sequence: int) -> Shard:
+        return self.shard(self.sequences[sequence].shard)
+
+    def _slot(self, sequence: int, view: int) -> int:
+        views = len(self.cameras)
+        return self._rows[sequence] * views + range(views)[view]

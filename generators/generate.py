@@ -13,10 +13,11 @@ import numpy as np
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.features.codebook import Codebook
-from rnktm_bench.generators.corpus import Corpus, SequenceData, shard_path, write_shard
+from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.generators.manifest import MANIFEST_FILE, CorpusSettings, Manifest, SequenceEntry
 from rnktm_bench.generators.plan import plan_corpus
 from rnktm_bench.generators.scene import Scene
+from rnktm_bench.generators.shard import SequenceData, shard_path, write_shard
 from rnktm_bench.generators.sources import MotionSource, Take, find_source
 from rnktm_bench.parallel import map_processes
 from rnktm_bench.storage import claim_folder, read_document, require_same, seeded, write_document

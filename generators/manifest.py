@@ -6,6 +6,7 @@ from pydantic import Field
 
 from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS
 from rnktm_bench.generators.cameras import MAX_CAMERAS, PAPER_CAMERAS, PIXELS_PER_METRE, Camera
+from rnktm_bench.generators.mocap.cmu import subject_of
 from rnktm_bench.generators.motion import JOINTS
 from rnktm_bench.storage import Document, Record
 
@@ -47,6 +48,10 @@ class SequenceEntry(Record):
     shard: int = Field(ge=0)
     label: str | None = None
     subject: str | None = None
+
+    @property
+    def performer(self) -> str:
+        return self.subject or subject_of(self.id)
 
 
 class SkippedTake(Record):

@@ -1,11 +1,13 @@
 """What the evaluator needs from a dataset of labelled clips."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from rnktm_bench.features.profile import VideoProfile
-from rnktm_bench.features.tracks import Tracks
 from rnktm_bench.storage import Record
+
+if TYPE_CHECKING:
+    from rnktm_bench.features.profile import VideoProfile
+    from rnktm_bench.features.tracks import Tracks
 
 
 class ClipInfo(Record):
@@ -27,10 +29,10 @@ class DataSummary(Record):
     missing_clips: int = 0
 
 
-class ClipDataset(Protocol):
+class ClipSource(Protocol):
     @property
     def clips(self) -> Sequence[ClipInfo]: ...
 
     def summary(self) -> DataSummary: ...
 
-    def all_tracks(self, profile: VideoProfile, workers: int | None) -> list[Tracks]: ...
+    def all_tracks(self, profile: "VideoProfile", workers: int | None) -> list["Tracks"]: ...

@@ -1,24 +1,17 @@
-"""IXMAS (Weinland, Ronfard and Boyer), as the 48x64 clips that EPFL distributes."""
+"""IXMAS (Weinland, Ronfard and Boyer): INRIA's recordings, and EPFL's 48x64 crops of them."""
 
+import logging
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Iterable, Iterator
+from itertools import groupby, product
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import torch
-from torch.utils.data import Dataset
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.cache import cached_tracks
-from rnktm_bench.features.profile import RECOGNITION, VideoProfile
-from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.loaders.clips import ClipInfo, DataSummary
-from rnktm_bench.paths import dataset_dir, files_below
-from rnktm_bench.storage import file_fingerprint, fingerprint
-from rnktm_bench.video.decode import Video
+from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant
+from rnktm_bench.paths import walk
+from rnktm_bench.video.files import ending_in
 
-DOWNLOAD_PAGE = "https://www.epfl.ch/labs/cvlab/data/data-ixmas10"
+log = logging.getLogger(__name__)
 
 # By INRIA's action number. Number 11, "point", is not in the protocol.
 ACTIONS = {
@@ -40,114 +33,106 @@ ACTOR_GROUPS = {
 }
 ACTORS = ACTOR_GROUPS["development"] + ACTOR_GROUPS["held-out"]
 CAMERAS = (0, 1, 2, 3, 4)
-_TAKES = 3
-_NAME = re.compile(
-    r"([a-z]+)([123])_(\d\d)_[a-z_-]+_cam([0-4])(?:_frames_\d+_\d+)?\.(?:avi|mp4|mkv)"
-)
+TAKES = tuple(f"{actor}{number}" for actor in ACTORS for number in (1, 2, 3))
+
+_INRIA = "http://4drepository.inrialpes.fr/data-4d/ixmas"
+_CROP = re.compile(r"([a-z]+[123])_(\d\d)_[a-z_-]+_cam([0-4])(?:_frames_\d+_\d+)?\.(?:avi|mp4|mkv)")
+_CAMERA_FOLDER = re.compile(r"([a-z]+[123])(?:[._](?:png|pictures|pbm))?/cam([0-4])")
+_TRUTH = re.compile(r"([a-z]+[123])_truth\.txt")
+_MOST_UNLABELLED_FRAMES = 5
+# A label can have several runs in a take. EPFL cut the longest, except for this, the last.
+_CUT_FROM_THE_LAST_RUN = ("clare1", 2)
 
 
-class IXMAS(Dataset[tuple[Any, Any]]):
-    """Items are RGB uint8 frames (time, 3, height, width) and a zero-based label.
+class IXMASLayout(Layout):
+    name, title = "ixmas", "IXMAS"
+    credit = "Weinland, Ronfard and Boyer (INRIA); crops by Weinland, Özuysal and Fua (EPFL)"
+    access = (
+        "get the 'original IXMAS ROIs' from https://www.epfl.ch/labs/cvlab/data/data-ixmas10, "
+        "or the full frames with `rnktm-bench datasets download ixmas`"
+    )
+    variants = {
+        "frames": Variant(
+            "alba1_png/cam0/img0000.png and alba1_truth.txt",
+            archives=(
+                Archive("truth.txt.tgz", (f"{_INRIA}/data/truth.txt.tgz",)),
+                *(Archive(f"{t}.pictures.tgz", (f"{_INRIA}/{t}/{t}.pictures.tgz",)) for t in TAKES),
+            ),
+        ),
+        "crops": Variant("alba1_01_check-watch_cam0_frames_0053_0097.avi"),
+    }
+    classes, views, subjects = tuple(ACTIONS.values()), CAMERAS, ACTORS
+    subject_groups = ACTOR_GROUPS
+    fps, pictures = 23.0, (".png", ".jpg")
 
-    `subjects` takes actors' names, "development" or "held-out"; `views` takes camera numbers.
-    `clips[i]` has the id, label, view and subject of item i.
-    """
+    def scan(self, root: Path) -> Iterator[Entry]:
+        recordings: list[tuple[str, str, Path, int]] = []
+        truths: dict[str, list[Path]] = {}
+        for folder, subfolders, files in walk(root):
+            yield from self.clips_in(folder, subfolders, files)
+            for name in files:
+                if match := _TRUTH.fullmatch(name.lower()):
+                    truths.setdefault(match[1], []).append(folder / name)
+            match = _camera_folder(folder)
+            if match and match[1] in TAKES and (frames := len(ending_in(self.pictures, files))):
+                recordings.append((match[1], match[2], folder, frames))
+        for take, camera, folder, frames in recordings:
+            if take not in truths:
+                raise InputError(f"{folder}: needs its labels, {take}_truth.txt, below {root}")
+            yield from _cut(take, camera, folder, frames, _read_labels(truths[take]))
 
-    classes = tuple(ACTIONS.values())
+    def clips_in(self, folder: Path, subfolders: list[str], files: list[str]) -> Iterable[Entry]:
+        for name in files:
+            match = _CROP.fullmatch(name.lower())
+            if match and match[1] in TAKES and int(match[2]) in ACTIONS:
+                clip = _entry(match[1], int(match[2]), match[3])
+                yield clip._replace(variant="crops", path=str(folder / name))
 
-    def __init__(
-        self,
-        root: str | Path | None = None,
-        *,
-        views: Collection[int] = CAMERAS,
-        subjects: Collection[str] | str = ACTORS,
-        transform: Callable[[torch.Tensor], Any] | None = None,
-        target_transform: Callable[[int], Any] | None = None,
-    ) -> None:
-        self.root = dataset_dir("ixmas") if root is None else Path(root)
-        self.transform, self.target_transform = transform, target_transform
-        self.class_to_idx = {name: index for index, name in enumerate(self.classes)}
-        self.subjects = _actors([subjects] if isinstance(subjects, str) else subjects)
-        self.views = tuple(sorted(set(views)))
-        if not set(self.views) <= set(CAMERAS):
-            raise InputError(f"IXMAS has cameras 0 to 4, not {list(self.views)}")
-        found = {
-            clip: path
-            for clip, path in _find_clips(self.root).items()
-            if clip.subject in self.subjects and clip.view in self.views
-        }
-        if not found:
-            raise InputError(
-                f"{self.root}: no IXMAS clips of {', '.join(self.subjects)}; get the 'original "
-                f"IXMAS ROIs' from {DOWNLOAD_PAGE} and unpack them there, or name their folder "
-                "with --data (files are like alba1_01_check-watch_cam0_frames_0053_0097.avi)"
-            )
-        self.clips = sorted(found, key=lambda clip: clip.id)
-        self.paths = [found[clip] for clip in self.clips]
+    def expected(self, found: Iterable[Entry]) -> Iterable[Entry]:
+        return (_entry(*clip) for clip in product(TAKES, ACTIONS, map(str, CAMERAS)))
 
-    def __len__(self) -> int:
-        return len(self.clips)
+    def is_unused(self, path: Path) -> bool:
+        """The action "point", the two actors outside the protocol, and silhouettes."""
+        return bool(_CROP.fullmatch(path.name.lower()) or _camera_folder(path))
 
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        pixels = np.stack(list(Video.open(self.paths[index]).rgb_frames()))
-        frames, label = torch.from_numpy(pixels).permute(0, 3, 1, 2), self.clips[index].label
-        return (
-            self.transform(frames) if self.transform else frames,
-            self.target_transform(label) if self.target_transform else label,
+
+def _camera_folder(folder: Path) -> re.Match[str] | None:
+    return _CAMERA_FOLDER.fullmatch(f"{folder.parent.name}/{folder.name}".lower())
+
+
+def _entry(take: str, action: int, camera: str) -> Entry:
+    performance = f"{take}_{action:02}"
+    return Entry(
+        f"{performance}_cam{camera}", ACTIONS[action], camera, take[:-1], performance=performance
+    )
+
+
+def _read_labels(copies: list[Path]) -> list[float]:
+    """An action number for each frame of a take."""
+    versions = []
+    for path in copies:
+        words = path.read_text("utf-8-sig", errors="replace").replace(",", " ").split()
+        try:
+            versions.append([float(word) for word in words])
+        except ValueError:
+            raise InputError(f"{path}: expected one action number for each frame") from None
+        if versions[-1] != versions[0]:
+            raise InputError(f"{path}: has other labels than {copies[0]}; keep the newer one")
+    return versions[0]
+
+
+def _cut(take: str, camera: str, folder: Path, frames: int, labels: list[float]) -> Iterator[Entry]:
+    if abs(frames - len(labels)) > _MOST_UNLABELLED_FRAMES:
+        # Labels go with frames by position, so lost frames would put them on the wrong action.
+        log.warning("%s: left out, as it has %d frames for %d labels", folder, frames, len(labels))
+        return
+    runs: dict[float, list[range]] = {}
+    for action, run in groupby(range(min(frames, len(labels))), labels.__getitem__):
+        numbers = list(run)
+        runs.setdefault(action, []).append(range(numbers[0], numbers[-1] + 1))
+    for action in ACTIONS.keys() & runs.keys():
+        last = (take, action) == _CUT_FROM_THE_LAST_RUN
+        span = runs[action][-1] if last else max(runs[action], key=len)
+        yield _entry(take, int(action), camera)._replace(
+            variant="frames", path=str(folder), first=span.start, stop=span.stop
         )
-
-    def __repr__(self) -> str:
-        return f"IXMAS({str(self.root)!r}: {len(self)} clips, views {list(self.views)})"
-
-    def summary(self) -> DataSummary:
-        expected = len(self.subjects) * _TAKES * len(ACTIONS) * len(self.views)
-        height, width, _ = next(Video.open(self.paths[0]).rgb_frames()).shape
-        return DataSummary(
-            name="ixmas",
-            variant=f"IXMAS, {width}x{height} clips",
-            origin="real",
-            fingerprint=fingerprint(self.clips, [file_fingerprint(path) for path in self.paths]),
-            classes=self.classes,
-            subjects=self.subjects,
-            missing_clips=expected - len(self),
-        )
-
-    def all_tracks(
-        self, profile: VideoProfile = RECOGNITION, workers: int | None = None
-    ) -> list[Tracks]:
-        """Every clip's tracks, from the feature cache where it has them."""
-        return cached_tracks(self.paths, profile, workers)
-
-
-def pad_collate(
-    batch: list[tuple[torch.Tensor, int]],
-) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """For a DataLoader: clips padded with zeros to the longest, their labels and their lengths."""
-    clips, labels = zip(*batch, strict=True)
-    padded = torch.nn.utils.rnn.pad_sequence(list(clips), batch_first=True)
-    return padded, torch.tensor(labels), torch.tensor([len(clip) for clip in clips])
-
-
-def _actors(names: Collection[str]) -> tuple[str, ...]:
-    actors = {actor for name in names for actor in ACTOR_GROUPS.get(name.lower(), [name.lower()])}
-    if unknown := actors - set(ACTORS):
-        choices = ", ".join([*ACTOR_GROUPS, *ACTORS])
-        raise InputError(f"unknown IXMAS actor {min(unknown)!r}; choose from {choices}")
-    return tuple(sorted(actors))
-
-
-def _find_clips(root: Path) -> dict[ClipInfo, Path]:
-    found: dict[ClipInfo, Path] = {}
-    for path in files_below(root):
-        match = _NAME.fullmatch(path.name.lower())
-        if not match or int(match[3]) not in ACTIONS:
-            continue
-        actor, take, action, camera = match.groups()
-        label = list(ACTIONS).index(int(action))
-        clip = ClipInfo(
-            id=f"{actor}{take}_{action}_cam{camera}", label=label, view=int(camera), subject=actor
-        )
-        first = found.setdefault(clip, path)
-        if first != path and file_fingerprint(first) != file_fingerprint(path):
-            raise InputError(f"{path}: the same clip as {first} with other contents; keep one")
-    return found

@@ -14,10 +14,15 @@ if TYPE_CHECKING:
     from rnktm_bench.generators.corpus import Corpus
     from rnktm_bench.generators.generate import generate
     from rnktm_bench.generators.manifest import CorpusSettings
+    from rnktm_bench.generators.rendering.render import render
+    from rnktm_bench.loaders.download import download
+    from rnktm_bench.loaders.verify import verify
     from rnktm_bench.models.card import TrainingSettings
     from rnktm_bench.models.rnktm import RNKTM
     from rnktm_bench.models.training import train
+    from rnktm_bench.reports.export import export
     from rnktm_bench.reports.formats import table
+    from rnktm_bench.reports.preview import preview
     from rnktm_bench.walkthrough import demo
 
 __version__ = "0.1.0"
@@ -35,13 +40,18 @@ __getattr__ = lazy_exports(
         "CorpusSettings": "generators.manifest",
         "TrainingSettings": "models.card",
         "demo": "walkthrough",
+        "download": "loaders.download",
         "evaluate": "evaluation.runner",
+        "export": "reports.export",
         "extract": "features.extract",
         "extract_to_file": "features.extract",
         "generate": "generators.generate",
         "load_results": "evaluation.results",
+        "preview": "reports.preview",
+        "render": "generators.rendering.render",
         "table": "reports.formats",
         "train": "models.training",
+        "verify": "loaders.verify",
     },
 )
 __all__ = [
@@ -52,11 +62,16 @@ __all__ = [
     "InputError",
     "TrainingSettings",
     "demo",
+    "download",
     "evaluate",
+    "export",
     "extract",
     "extract_to_file",
     "generate",
     "load_results",
+    "preview",
+    "render",
     "table",
     "train",
+    "verify",
 ]

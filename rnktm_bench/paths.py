@@ -1,12 +1,16 @@
 """Where shipped assets, datasets and caches live."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 
 ASSETS = Path(__file__).parent / "assets"
 PRETRAINED_RNKTM = ASSETS / "r-nktm"
+
+_DIGITS = re.compile(r"\d+")
 
 
 def dataset_dir(name: str) -> Path:
@@ -20,19 +24,36 @@ def cache_dir() -> Path:
     return home / "cache" if home else platformdirs.user_cache_path("rnktm-bench")
 
 
-def files_below(root: Path) -> list[Path]:
-    """Every file below `root` that is not hidden, in a stable order. Links are followed."""
-    files: list[Path] = []
+def walk(root: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """Each folder from `root` down, with the names of its folders and files that are not hidden.
+
+    The order is stable. Links are followed, and each folder is entered once.
+    """
     visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
-        visited.add(Path(folder).resolve())
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if not is_hidden(name) and Path(folder, name).resolve() not in visited
-        )
-        files += [Path(folder, name) for name in sorted(names) if not is_hidden(name)]
-    return files
+        status = Path(folder).stat()
+        identity = (status.st_dev, status.st_ino or folder)
+        if identity in visited:
+            subfolders.clear()
+            continue
+        visited.add(identity)
+        subfolders[:] = sorted(name for name in subfolders if not is_hidden(name))
+        yield Path(folder), subfolders, sorted(name for name in names if not is_hidden(name))
+
+
+def files_below(root: Path) -> list[Path]:
+    return [folder / name for folder, _, names in walk(root) for name in names]
+
+
+def names_in(folder: Path) -> list[str]:
+    """What a folder holds that is not hidden, in natural order."""
+    with os.scandir(folder) as entries:
+        return sorted((entry.name for entry in entries if not is_hidden(entry.name)), key=natural)
+
+
+def natural(name: str) -> tuple[str, str]:
+    """A sort key that puts frame_99 before frame_100."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.lower()), name
 
 
 def is_hidden(name: str) -> bool:

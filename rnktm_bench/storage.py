@@ -1,10 +1,13 @@
 """Atomic writes, versioned records, fingerprints and resumable output folders."""
 
+import errno
 import hashlib
 import json
+import logging
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +19,8 @@ from safetensors.numpy import load, save
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.paths import is_hidden
+
+log = logging.getLogger(__name__)
 
 _PARTIAL = ".rnktm-partial-"
 
@@ -73,9 +78,13 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}: not valid JSON ({error})") from None
 
 
-def write_document(path: Path, document: Document, indent: int | None = 1) -> None:
+def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as partial:
-        partial.write_text(document.model_dump_json(indent=indent) + "\n", encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_document(path: Path, document: Document, indent: int | None = 1) -> None:
+    write_text(path, document.model_dump_json(indent=indent) + "\n")
 
 
 def read_document(path: Path, kind: type[D]) -> D:
@@ -136,14 +145,40 @@ def claim_folder(folder: Path, marker: str) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / marker).exists() and not all(is_hidden(p.name) for p in folder.iterdir()):
         raise InputError(f"{folder}: holds other files; choose a new or empty folder")
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"{folder}: another run is writing here") from None
-    with lock:
+    with hold_lock(folder):
         for leftover in folder.rglob(f"{_PARTIAL}*"):
             leftover.unlink(missing_ok=True)
         yield
+
+
+@contextmanager
+def hold_lock(folder: Path, wait: bool = False) -> Iterator[None]:
+    """Keep other runs out of `folder`, where its file system has locks."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(folder / ".lock").acquire(blocking=wait))
+        except Timeout:
+            raise InputError(f"{folder}: another run is writing here") from None
+        except OSError as error:
+            if error.errno not in (errno.ENOLCK, errno.ENOTSUP):
+                raise
+            log.warning("%s: its file system has no locks, so start only one run here", folder)
+        yield
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a temporary folder that becomes `path` if, and only if, the block succeeds."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path}: holds other files; choose a new or empty folder")
+    partial = path.absolute().with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.runner import evaluate
 from rnktm_bench.features.codebook import Codebook
-from rnktm_bench.generators.cameras import Camera
+from rnktm_bench.generators.cameras import FIVE_CAMERAS
 from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.generators.generate import generate
 from rnktm_bench.generators.manifest import CorpusSettings
@@ -17,11 +17,6 @@ from rnktm_bench.reports.bodies_picture import Panel, save_picture
 
 log = logging.getLogger(__name__)
 
-# As in IXMAS: four cameras round the side and one overhead.
-_CAMERAS = tuple(
-    Camera(azimuth=azimuth, zenith=zenith)
-    for azimuth, zenith in ((-50, 75), (-5, 80), (45, 55), (100, 75), (20, 10))
-)
 # Actions to draw, and how far through each.
 _PICTURED = {"wave": 0.3, "kick": 0.45, "pick-up": 0.4, "walk": 0.3}
 
@@ -32,7 +27,7 @@ def demo(out: str | Path = "demo", workers: int | None = None) -> list[Result]:
     corpus = generate(
         source,
         out / "corpus",
-        settings=CorpusSettings(cameras=_CAMERAS, density=120, stored_tracks=None),
+        settings=CorpusSettings(cameras=FIVE_CAMERAS, density=120, stored_tracks=None),
         codebook=Codebook.load(PRETRAINED_RNKTM),
         workers=workers,
     )

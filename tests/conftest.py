@@ -6,8 +6,9 @@ import pytest
 from fabricate import write_ixmas
 from hypothesis import HealthCheck, settings
 
-from rnktm_bench import Camera, CorpusSettings, generate
+from rnktm_bench import Camera, CorpusSettings, InputError, generate
 from rnktm_bench.cli import main
+from rnktm_bench.generators.rendering.studio import require_opengl
 from rnktm_bench.generators.sources import builtin_source
 
 settings.register_profile(
@@ -59,6 +60,14 @@ def small_corpus(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_ixmas(tmp_path_factory):
     return write_ixmas(tmp_path_factory.mktemp("ixmas"))
+
+
+@pytest.fixture
+def opengl():
+    try:
+        require_opengl()
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture

@@ -2,11 +2,13 @@
 
 import io
 import shutil
+import struct
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from rnktm_bench.generators.motion import JOINTS, PARENTS
@@ -160,3 +162,35 @@ def write_ixmas(root):
     shutil.copy(root / "amel" / STILL_CLIP, root / "alba1_11_point_cam0_frames_0001_0020.avi")
     (root / "alba1_04_sit-down_cam0_frames_0001_0020_tag.mat").touch()
     return root
+
+
+def counting(levels, height=32, width=32):
+    """Frames of one grey level each, so that a frame says which it is."""
+    return [np.full((height, width), level, np.uint8) for level in levels]
+
+
+def levels_of(clip):
+    return clip[:, 0, 0, 0].tolist()
+
+
+def write_pictures(folder, names, frames=None):
+    """Lossless whatever the names say. By default, frame n has the grey level n."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, pixels in zip(names, frames or counting(range(len(names))), strict=True):
+        Image.fromarray(pixels).save(folder / name, "png")
+    return folder
+
+
+def touch(root, names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).touch()
+    return root
+
+
+def set_rotation(path, cos, sin):
+    """The track header's matrix takes the stored top left to a corner of the upright picture."""
+    content = bytearray(path.read_bytes())
+    matrix = content.index(b"tkhd") + 44
+    struct.pack_into(">5i", content, matrix, cos << 16, sin << 16, 0, -sin << 16, cos << 16)
+    path.write_bytes(content)

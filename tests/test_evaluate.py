@@ -1,43 +1,17 @@
 import json
-import pickle
 import shutil
 
 import numpy as np
 import pytest
-import torch
 from fabricate import STILL_CLIP
 from sklearn.svm import LinearSVC
-from torch.utils.data import DataLoader
 
 from rnktm_bench import InputError, evaluate, load_results
-from rnktm_bench.loaders import IXMAS, pad_collate
+from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.loaders import IXMAS
 from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.base import Clip
 from rnktm_bench.methods.svm import DescriptorSVM
-
-
-def test_the_dataset_selects_clips_and_works_in_a_dataloader(tiny_ixmas):
-    assert len(IXMAS(tiny_ixmas)) == 40
-    dataset = IXMAS(tiny_ixmas, views=[3], subjects=["Alba", "amel"])
-    frames, label = dataset[0]
-    assert (frames.shape, frames.dtype) == ((19, 3, 64, 48), torch.uint8)
-    assert dataset.classes[label] == "sit-down"
-    loader = DataLoader(
-        pickle.loads(pickle.dumps(dataset)), 4, num_workers=1, timeout=120, collate_fn=pad_collate
-    )
-    ((batch, labels, lengths),) = loader
-    assert (labels.tolist(), lengths.tolist()) == ([3, 4, 3, 4], [19, 19, 20, 20])
-    assert torch.equal(batch[0, :19], frames)
-    assert IXMAS(tiny_ixmas, transform=len, target_transform=str)[0] == (19, "3")
-
-
-def test_two_different_copies_of_a_clip_are_refused(tiny_ixmas, tmp_path):
-    root = shutil.copytree(tiny_ixmas, tmp_path / "ixmas")
-    shutil.copy(root / "amel" / STILL_CLIP, root)
-    assert len(IXMAS(root)) == 40
-    (root / STILL_CLIP).write_bytes(b"other")
-    with pytest.raises(InputError, match="keep one"):
-        IXMAS(root)
 
 
 def test_every_prediction_is_saved_and_a_clip_without_tracks_counts(tiny_ixmas, tmp_path, cli):
@@ -72,7 +46,8 @@ def test_every_prediction_is_saved_and_a_clip_without_tracks_counts(tiny_ixmas, 
 @pytest.mark.parametrize("protocol", ["ixmas-pairwise", "ixmas-pairwise-unseen-actors"])
 def test_a_method_sees_only_what_the_protocol_allows(tiny_ixmas, monkeypatch, protocol):
     dataset = IXMAS(tiny_ixmas)
-    who = {t.points.tobytes(): c for t, c in zip(dataset.all_tracks(), dataset.clips, strict=True)}
+    tracks = dataset.catalog.all_tracks(RECOGNITION, None)
+    who = {t.points.tobytes(): c for t, c in zip(tracks, dataset.clips, strict=True)}
     fits = []
 
     class Spy:

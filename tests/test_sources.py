@@ -1,14 +1,10 @@
 import csv
-import hashlib
 import shutil
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
 import pytest
-from fabricate import bvh_text, performance, write_takes
+from fabricate import bvh_text, performance
 
 from rnktm_bench import InputError
 from rnktm_bench.generators.mocap import cmu
@@ -75,35 +71,3 @@ def test_repeats_in_cmu_are_found_by_motion_and_similar_walks_are_not(real_data)
     expected = {take.id: truth[take.id] for take in takes if truth[take.id]}
     assert len(expected) > 30
     assert {takes[a].id: takes[b].id for a, b in repeats.items()} == expected
-
-
-@pytest.fixture
-def served_zip(tmp_path):
-    takes = write_takes(tmp_path / "takes", ["kick"])
-    archive = Path(shutil.make_archive(tmp_path / "served/cmu", "zip", takes))
-    server = HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=archive.parent)
-    )
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield (
-        f"http://127.0.0.1:{server.server_port}/cmu.zip",
-        hashlib.sha256(archive.read_bytes()).hexdigest(),
-    )
-    server.shutdown()
-    server.server_close()
-
-
-def test_cmu_becomes_the_default_source_once_downloaded(home, served_zip):
-    assert find_source().kind == "built-in"
-    cmu.download(*served_zip)
-    source = find_source()
-    assert (source.kind, [take.id for take in source.takes]) == ("cmu", ["kick"])
-
-
-def test_a_failed_download_leaves_nothing(home, served_zip):
-    url, checksum = served_zip
-    with pytest.raises(InputError, match="SHA-256"):
-        cmu.download(url, "0" * 64)
-    with pytest.raises(InputError, match="download failed"):
-        cmu.download(url + ".missing", checksum)
-    assert list(cmu.archive_path().parent.iterdir()) == []

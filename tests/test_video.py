@@ -1,11 +1,9 @@
-import struct
-
 import av
 import numpy as np
 import pytest
 from fabricate import moving_patch, write_video
 
-from rnktm_bench.features.cache import cached_tracks
+from rnktm_bench.features.cache import cached_tracks, tracks_of
 from rnktm_bench.features.profile import RECOGNITION, VideoProfile
 from rnktm_bench.video.decode import Video
 
@@ -51,30 +49,33 @@ def test_reordered_frames_are_neither_doubled_nor_dropped(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("cos", "sin", "corner"), [(0, 1, (0, -1)), (-1, 0, (-1, -1)), (0, -1, (-1, 0))]
+    ("name", "codec", "options"),
+    [
+        ("v.mp4", "libx264", {"g": "25"}),
+        ("v.mp4", "libx264", {"x264-params": "open-gop=1:keyint=25:b-adapt=0"}),
+        ("v.mp4", "libx264", {"x264-params": "intra-refresh=1:keyint=25"}),
+        ("v.mp4", "libx265", {"g": "25", "x265-params": "log-level=0"}),
+        ("v.ts", "libx264", {"g": "25"}),
+        ("v.webm", "libvpx", {"g": "25"}),
+        ("v.mpg", "mpeg2video", {"bf": "2"}),
+        ("v.avi", "mpeg4", {}),
+        ("v.avi", "mpeg4", {"bf": "2"}),
+        ("v.h264", "libx264", {"g": "25"}),
+    ],
 )
-def test_recorded_rotation_is_applied(tmp_path, cos, sin, corner):
-    frame = np.zeros((32, 48), np.uint8)
-    frame[0, 0] = 255
-    path = write_video(tmp_path / "v.mov", [frame] * 2)
-    content = bytearray(path.read_bytes())
-    # The track header's matrix takes the stored top left to a corner of the upright picture.
-    matrix = content.index(b"tkhd") + 44
-    struct.pack_into(">5i", content, matrix, cos << 16, sin << 16, 0, -sin << 16, cos << 16)
-    path.write_bytes(content)
-    upright = next(Video.open(path).grey_frames())
-    assert upright.shape == ((48, 32) if sin else (32, 48))
-    assert upright[corner] == 255
-
-
-def test_ixmas_as_distributed_decodes_like_its_lossless_copy(real_data):
-    name = "alba1_01_check-watch_cam0_frames_0053_0097.avi"
-    raw, copy = (
-        list(Video.open(real_data / folder / name).grey_frames())
-        for folder in ("samples/ixmas-raw", "ixmas")
-    )
-    assert np.shape(raw) == (45, 64, 48)
-    np.testing.assert_array_equal(raw, copy)
+def test_seeking_gives_the_pixels_of_decoding_everything(tmp_path, name, codec, options):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream(codec, 25, options)
+        stream.height, stream.width = 96, 128
+        for pixels in moving_patch(circling, np.arange(120) / 31):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "gray")))
+        container.mux(stream.encode())
+    with av.open(tmp_path / name) as container:
+        everything = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode()])
+    video, rng = Video.open(tmp_path / name), np.random.default_rng(0)
+    np.testing.assert_allclose(video.times(), np.arange(120) / 25)
+    for numbers in [[119, 0], [24, 25], *(rng.integers(120, size=n) for n in (1, 1, 2, 3, 5, 16))]:
+        np.testing.assert_array_equal(video.read(numbers), everything[numbers])
 
 
 def test_the_cache_is_keyed_by_content_and_settings(home, tmp_path, monkeypatch):
@@ -82,7 +83,8 @@ def test_the_cache_is_keyed_by_content_and_settings(home, tmp_path, monkeypatch)
     monkeypatch.setattr(VideoProfile, "tracks", lambda *a: computed.append(a) or compute(*a))
 
     def video(name, direction):
-        return write_video(tmp_path / name, moving_patch(circling, direction * np.arange(20) / 24))
+        frames = moving_patch(circling, direction * np.arange(20) / 24)
+        return Video(write_video(tmp_path / name, frames))
 
     (first,) = cached_tracks([video("a.avi", 1)], workers=1)
     (renamed,) = cached_tracks([video("b.avi", 1)], workers=1)
@@ -90,9 +92,11 @@ def test_the_cache_is_keyed_by_content_and_settings(home, tmp_path, monkeypatch)
     assert len(computed) == 1
     (rewritten,) = cached_tracks([video("a.avi", -1)], workers=1)
     assert turn_per_step(rewritten) < 0 < turn_per_step(first)
-    cached_tracks([tmp_path / "a.avi"], RECOGNITION.model_copy(update={"gamma": 1.0}), workers=1)
+    cached_tracks(
+        [Video(tmp_path / "a.avi")], RECOGNITION.model_copy(update={"gamma": 1.0}), workers=1
+    )
     assert len(computed) == 3
 
     for entry in home.rglob("*.safetensors"):
         entry.write_bytes(entry.read_bytes()[:100])
-    np.testing.assert_array_equal(cached_tracks([tmp_path / "b.avi"])[0].points, first.points)
+    np.testing.assert_array_equal(tracks_of(Video(tmp_path / "b.avi")).points, first.points)

@@ -3,13 +3,14 @@
 import re
 from pathlib import Path
 
-from rnktm_bench.errors import InputError
 from rnktm_bench.paths import dataset_dir
-from rnktm_bench.progress import Meter
+from rnktm_bench.storage import hold_lock
 
 URL = "http://mocap.cs.cmu.edu/allasfamc.zip"
 SHA256 = "4b0fc3a7ba3cbb2aa23948b4cefe7efa45edf864b2b5e00713659a4f2144a591"
 USUAL_RATE = 120.0
+
+_TAKE = re.compile(r"(\d{2,3})_(\d{2})")
 
 # From CMU's listing and the capture headers kept in AMASS.
 _SUBJECTS_AT_60_HZ = {
@@ -24,7 +25,7 @@ _TAKES_UNLIKE_THEIR_SUBJECT = {
 
 def capture_rate(take: str) -> float:
     """The rate at which a take such as "79_01" was captured; 120 for names that are not CMU's."""
-    match = re.fullmatch(r"(\d{2,3})_(\d{2})", take)
+    match = _TAKE.fullmatch(take)
     if not match:
         return USUAL_RATE
     subject, trial = map(int, match.groups())
@@ -32,23 +33,21 @@ def capture_rate(take: str) -> float:
     return 60.0 if slow else USUAL_RATE
 
 
+def subject_of(take: str) -> str:
+    """ "79" for "79_01". Other names say nothing of who performs, so each stands for itself."""
+    return take.partition("_")[0] if _TAKE.fullmatch(take) else take
+
+
 def archive_path() -> Path:
     """Where `download` puts the official zip."""
     return dataset_dir("cmu") / "allasfamc.zip"
 
 
-def download(url: str = URL, sha256: str = SHA256) -> Path:
+def download(url: str = URL, sha256: str = SHA256, folder: Path | None = None) -> Path:
     """Fetch the official zip (1.1 GB) unless it is here already, and check its SHA-256."""
-    import pooch
+    from rnktm_bench.transfer import fetch
 
-    path = archive_path()
-    try:
-        downloader = pooch.HTTPDownloader(progressbar=Meter("Downloading CMU"))
-        pooch.retrieve(url, f"sha256:{sha256}", path.name, path.parent, downloader=downloader)
-    except OSError as error:
-        raise InputError(
-            f"{url}: download failed ({type(error).__name__}); you can save it yourself as {path}"
-        ) from None
-    except ValueError:
-        raise InputError(f"{url}: the download does not have the expected SHA-256") from None
+    path = archive_path() if folder is None else folder / archive_path().name
+    with hold_lock(path.parent, wait=True):
+        fetch(url, path, sha256)
     return path

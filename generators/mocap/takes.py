@@ -1,6 +1,5 @@
 """Finding takes in a folder, a zip or a single file, and reading them."""
 
-import re
 import zipfile
 import zlib
 from collections import Counter, defaultdict
@@ -15,7 +14,7 @@ from rnktm_bench.generators.mocap.bvh import parse_bvh
 from rnktm_bench.generators.mocap.capture import Capture
 from rnktm_bench.generators.mocap.standardise import standardise
 from rnktm_bench.generators.motion import Motion
-from rnktm_bench.paths import files_below, is_hidden
+from rnktm_bench.paths import files_below, is_hidden, natural
 from rnktm_bench.storage import fingerprint
 
 MAX_FILE_BYTES = 500_000_000
@@ -106,7 +105,7 @@ def find_takes(path: Path) -> list[MocapTake]:
         )
         for member in motions
     ]
-    return sorted(takes, key=lambda take: (_natural(take.id), take.id))
+    return sorted(takes, key=lambda take: natural(take.id))
 
 
 def _list(path: Path) -> tuple[Path, list[PurePosixPath]]:
@@ -144,7 +143,3 @@ def _skeletons_for(motion: PurePosixPath, beside: list[PurePosixPath]) -> tuple[
         return (max(named, key=lambda skeleton: len(skeleton.stem)),)
     # A numbered skeleton belongs to that subject, so it never stands in for a missing one.
     return tuple(skeleton for skeleton in beside if not skeleton.stem.isdecimal())
-
-
-def _natural(name: str) -> str:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.lower())

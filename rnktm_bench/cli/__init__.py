@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 from rnktm_bench import __version__
-from rnktm_bench.cli import demo, evaluate, extract, generate, table, train
+from rnktm_bench.cli import (
+    datasets,
+    demo,
+    evaluate,
+    export,
+    extract,
+    generate,
+    preview,
+    render,
+    table,
+    train,
+)
 from rnktm_bench.errors import InputError
 
 app = typer.Typer(
@@ -23,8 +34,15 @@ for _command in (
     extract.extract,
     evaluate.evaluate,
     table.table,
+    render.render,
+    preview.preview,
+    export.export,
 ):
     app.command()(_command)
+_datasets = typer.Typer(no_args_is_help=True, help="Download datasets and check copies of them.")
+_datasets.command()(datasets.download)
+_datasets.command()(datasets.verify)
+app.add_typer(_datasets, name="datasets")
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,16 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from rnktm_bench.cli.options import Seed, Workers, split_list
+from rnktm_bench.cli.options import Data, Model, Seed, Workers, split_list
 
 
 def evaluate(
     protocol: Annotated[str, Option(help="ixmas-pairwise or ixmas-pairwise-unseen-actors.")],
-    data: Annotated[Path | None, Option(help="The dataset's folder.")] = None,
+    data: Data = None,
     methods: Annotated[str, Option(help="Method names, with commas between.")] = "dt,r-nktm",
-    model: Annotated[
-        Path | None, Option(help="A folder that `train` wrote.  [default: the shipped model]")
-    ] = None,
+    model: Model = None,
     out: Annotated[Path, Option(help="Where result files go.")] = Path("results"),
     actors: Annotated[
         str, Option(help="Train and test on only these: names, 'development' or 'held-out'.")

@@ -1,10 +1,20 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-Workers = Annotated[int | None, Option(help="How many workers make tracks.  [default: one a core]")]
+DATASETS = "ixmas, uwa3dii, nucla, ucf-sports, ntu60, ntu120"
+
+Data = Annotated[Path | None, Option(help="The dataset's folder.  [default: the user data folder]")]
+Model = Annotated[
+    Path | None, Option(help="A folder that `train` wrote.  [default: the shipped model]")
+]
+Pattern = Annotated[
+    str | None, Option(help="How your own folders are named, such as '{label}/{view}/{subject}/*'.")
+]
+Workers = Annotated[int | None, Option(help="How many workers to use.  [default: one a core]")]
 Seed = Annotated[int, Option(help="Seed of every random choice.")]
 
 

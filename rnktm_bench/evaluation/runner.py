@@ -15,9 +15,10 @@ from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.protocols import PROTOCOLS, Protocol
 from rnktm_bench.evaluation.results import CellResult, Result
 from rnktm_bench.features.profile import RECOGNITION
-from rnktm_bench.loaders.clips import ClipDataset, ClipInfo
-from rnktm_bench.loaders.ixmas import ACTORS, IXMAS
-from rnktm_bench.loaders.synthetic import LabelledCorpus
+from rnktm_bench.loaders.catalog import Catalog
+from rnktm_bench.loaders.clips import ClipInfo, ClipSource
+from rnktm_bench.loaders.labelled_corpus import LabelledCorpus
+from rnktm_bench.loaders.registry import LAYOUTS
 from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.base import Clip, Method
 from rnktm_bench.models.rnktm import RNKTM
@@ -62,22 +63,23 @@ def evaluate(
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
     network = RNKTM.pretrained() if model is None else RNKTM.load(model)
     dataset = _open_dataset(declared, data, actors)
-    summary, fits = dataset.summary(), _plan(declared, dataset.clips, data)
+    infos = list(dataset.clips)
+    summary, fits = dataset.summary(), _plan(declared, infos, data)
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)  # fail before the long part, not after
-    log.info("Data: %s (%s), %d clips", summary.variant, summary.origin, len(dataset.clips))
+    log.info("Data: %s (%s), %d clips", summary.variant, summary.origin, len(infos))
     if summary.missing_clips:
         log.warning("%d clips are missing, so results are marked incomplete", summary.missing_clips)
 
     clips = [Clip(tracks) for tracks in dataset.all_tracks(RECOGNITION, workers)]
-    still = [info.id for info, clip in zip(dataset.clips, clips, strict=True) if not clip.tracks]
+    still = [info.id for info, clip in zip(infos, clips, strict=True) if not clip.tracks]
     if still:
         log.info("%d clips have no tracks; they count in the score", len(still))
 
     results = []
     for name, build in builders.items():
         started, method = time.perf_counter(), build(network, seed)
-        cells = _run(method, name, declared, fits, dataset.clips, clips, seed)
+        cells = _run(method, name, declared, fits, infos, clips, seed)
         results.append(
             Result(
                 protocol=declared,
@@ -85,11 +87,11 @@ def evaluate(
                 method_settings=method.settings,
                 seed=seed,
                 data=summary,
-                profile=RECOGNITION if summary.origin == "real" else None,
+                profile=RECOGNITION if isinstance(dataset, Catalog) else None,
                 versions={"rnktm-bench": __version__}
                 | {library: version(library) for library in _RECORDED_LIBRARIES},
                 seconds=round(time.perf_counter() - started, 1),
-                clips=tuple(dataset.clips),
+                clips=tuple(infos),
                 clips_without_tracks=tuple(still),
                 cells=cells,
             )
@@ -101,9 +103,9 @@ def evaluate(
 
 def _open_dataset(
     protocol: Protocol, data: str | Path | None, actors: Collection[str] | str | None
-) -> ClipDataset:
-    if protocol.dataset == "ixmas":
-        return IXMAS(data, subjects=actors or ACTORS)
+) -> ClipSource:
+    if protocol.dataset in LAYOUTS:
+        return Catalog(LAYOUTS[protocol.dataset], data, subjects=actors or None)
     if data is None or actors:
         raise InputError(
             f"{protocol.name} needs the demo's corpus as --data, and takes no --actors"

@@ -1,7 +1,6 @@
 """Tracks of videos, cached by the video's content and the profile."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,22 +9,26 @@ from rnktm_bench.features.profile import RECOGNITION, VideoProfile
 from rnktm_bench.features.tracks import Tracks
 from rnktm_bench.parallel import map_processes
 from rnktm_bench.paths import cache_dir
-from rnktm_bench.storage import file_fingerprint, fingerprint, read_arrays, write_arrays
+from rnktm_bench.storage import fingerprint, read_arrays, write_arrays
+from rnktm_bench.video.footage import Footage
 
 # Raise this whenever the same video and profile would give other tracks.
 CACHE_VERSION = 1
 
 
+def tracks_of(footage: Footage, profile: VideoProfile = RECOGNITION) -> Tracks:
+    """The tracks of one video, from the cache if it has them."""
+    entry = _entry(footage, profile)
+    found = _load(entry)
+    return _track_and_store((entry, footage), profile) if found is None else found
+
+
 def cached_tracks(
-    videos: Sequence[Path], profile: VideoProfile = RECOGNITION, workers: int | None = None
+    videos: Sequence[Footage], profile: VideoProfile = RECOGNITION, workers: int | None = None
 ) -> list[Tracks]:
     """The tracks of each video. Each is stored as soon as it is done, so a killed run resumes."""
-    folder = cache_dir() / "tracks" / fingerprint(CACHE_VERSION, profile)
-    entries = [folder / f"{file_fingerprint(video)}.safetensors" for video in videos]
-    found = {}
-    for entry in entries:
-        with suppress(OSError, InputError, TypeError):  # a damaged entry is made again
-            found[entry] = Tracks(**read_arrays(entry))
+    entries = [_entry(video, profile) for video in videos]
+    found = {entry: tracks for entry in entries if (tracks := _load(entry)) is not None}
     missing = {e: video for e, video in zip(entries, videos, strict=True) if e not in found}
     job = partial(_track_and_store, profile=profile)
     made = map_processes(job, list(missing.items()), workers, "Tracking videos")
@@ -33,8 +36,20 @@ def cached_tracks(
     return [found[entry] for entry in entries]
 
 
-def _track_and_store(job: tuple[Path, Path], profile: VideoProfile) -> Tracks:
-    entry, video = job
-    tracks = profile.tracks(video)
+def _entry(footage: Footage, profile: VideoProfile) -> Path:
+    folder = cache_dir() / "tracks" / fingerprint(CACHE_VERSION, profile)
+    return folder / f"{footage.fingerprint()}.safetensors"
+
+
+def _load(entry: Path) -> Tracks | None:
+    try:
+        return Tracks(**read_arrays(entry))
+    except (OSError, InputError, TypeError):  # a damaged entry is made again
+        return None
+
+
+def _track_and_store(job: tuple[Path, Footage], profile: VideoProfile) -> Tracks:
+    entry, footage = job
+    tracks = profile.tracks(footage)
     write_arrays(entry, {"points": tracks.points, "start": tracks.start})
     return tracks

@@ -112,7 +112,7 @@ class _Extraction:
         }
 
     def _frames(self) -> Iterator[np.ndarray]:
-        frames = with_progress(self.video.grey_frames(), "Tracking", self.video.frame_count)
+        frames = with_progress(self.video.grey_frames(), "Tracking", len(self.video.times()))
         for count, grey in enumerate(frames, 1):
             if min(grey.shape) < self.settings.patch:
                 side = self.settings.patch

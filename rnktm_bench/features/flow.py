@@ -1,12 +1,14 @@
 """Farnebäck's optical flow at every scale, with a median filter between scales."""
 
 import math
+from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from rnktm_bench.compiled import kernel
-from rnktm_bench.features.settings import Level
+from rnktm_bench.features.settings import Level, TrackerSettings
 
 f32 = np.float32
 
@@ -62,6 +64,22 @@ def flow_pyramid(earlier: list[np.ndarray], later: list[np.ndarray]) -> list[np.
             cv2.medianBlur(flow[axis], 5, filtered[axis])
         flows.append(filtered)
     return flows[::-1]
+
+
+def flow_between(frames: np.ndarray, pairs: Sequence[Sequence[int]]) -> np.ndarray:
+    """Full-size flow (pairs, 2, height, width) from each pair's first RGB frame to its second."""
+    _, height, width, _ = frames.shape
+    levels = TrackerSettings().levels(height, width)
+
+    @lru_cache(maxsize=2)
+    def expanded(number: int) -> list[np.ndarray]:
+        return expand(cv2.cvtColor(frames[number], cv2.COLOR_RGB2GRAY), levels)
+
+    flows = np.zeros((len(pairs), 2, height, width), f32)
+    for flow, (first, second) in zip(flows, pairs, strict=True):
+        if first != second:
+            flow[:] = flow_pyramid(expanded(first), expanded(second))[0]
+    return flows
 
 
 @kernel

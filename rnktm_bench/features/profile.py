@@ -10,7 +10,8 @@ from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.features.tracker import track
 from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS, Tracks, informative
 from rnktm_bench.storage import Record
-from rnktm_bench.video.decode import Video
+from rnktm_bench.video.files import open_footage
+from rnktm_bench.video.footage import Footage
 
 _MAX_ASPECT = 8
 
@@ -23,9 +24,9 @@ class VideoProfile(Record):
     gamma: float  # below 1 brightens, so that flow finds texture in dark clothes
     tracker: TrackerSettings
 
-    def tracks(self, path: str | Path) -> Tracks:
+    def tracks(self, video: str | Path | Footage) -> Tracks:
         """Tracks of 15 steps at 24 fps, in the pixels of the resized frames."""
-        video = Video.open(path)
+        video = video if isinstance(video, Footage) else open_footage(video)
         # Dropping single frames would put double steps into tracks. Instead every n-th frame is
         # tracked for as long as 15 steps at 24 fps last, and the tracks are then resampled.
         fps = video.fps / max(1, round(video.fps / TRACK_FPS))
@@ -36,10 +37,14 @@ class VideoProfile(Record):
         resampled = resample(tracks, stride)
         return resampled[informative(resampled.points, settings.static_deviation)]
 
-    def _prepare(self, grey: np.ndarray) -> np.ndarray:
-        shorter, longer = sorted(grey.shape)
+    def zoom(self, height: int, width: int) -> float:
+        """Pixels of the tracks for each pixel of a frame of this size."""
+        shorter, longer = sorted((height, width))
         side = np.clip(shorter, *self.shorter_side)
-        zoom = min(side / shorter, _MAX_ASPECT * side / longer)
+        return float(min(side / shorter, _MAX_ASPECT * side / longer))
+
+    def _prepare(self, grey: np.ndarray) -> np.ndarray:
+        zoom = self.zoom(*grey.shape)
         size = [max(1, round(zoom * length)) for length in grey.shape[::-1]]
         brightened = np.rint(255 * np.linspace(0, 1, 256) ** self.gamma).astype(np.uint8)
         if zoom < 1:

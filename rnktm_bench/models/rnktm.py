@@ -12,6 +12,7 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.features.codebook import Codebook, root_normalised
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.features.tracks import Tracks
+from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.models.card import CARD_FILE, ModelCard
 from rnktm_bench.paths import PRETRAINED_RNKTM
 from rnktm_bench.storage import (
@@ -70,6 +71,14 @@ class RNKTM(nn.Module):
 
     def fingerprint(self) -> str:
         return fingerprint(self.card.weights, self.card.corpus.codebook)
+
+    def require_words_of(self, corpus: Corpus) -> None:
+        """Refuse histograms that were counted with another codebook."""
+        if corpus.codebook.fingerprint() != self.codebook.fingerprint():
+            raise InputError(
+                f"{corpus.folder}: has other words than the model; use a model trained on it, or "
+                "generate it with --codebook"
+            )
 
     def virtual_views(self, histograms: torch.Tensor) -> list[torch.Tensor]:
         """The three hidden layers' outputs for root-normalised histograms."""

@@ -1,96 +1,205 @@
-"""Reading video with PyAV, one frame at a time."""
+"""Reading video files with PyAV, decoding no more than the wanted frames need."""
 
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import dropwhile
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from rnktm_bench.errors import InputError
+from rnktm_bench.storage import file_fingerprint
+from rnktm_bench.video.footage import Footage, check_size
 
-MAX_PIXELS = 8192 * 4352
 _RATE_OF_UNTIMED_STREAMS = 25
+_LONGEST_REORDER = 16  # frames between a picture's place in the file and on the screen
 
 
 @dataclass(frozen=True)
-class Video:
+class _Index:
+    """What the packets say about the frames. Headers are not trusted for counts or times."""
+
+    fps: float
+    times: np.ndarray
+    # Each frame's timestamp. None where they do not identify frames, which are then counted.
+    stamps: np.ndarray | None
+    keyframes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Video(Footage):
     """A video file. Its frames come upright, whatever rotation the file records."""
 
     path: Path
-    fps: float  # the average rate
-    frame_count: int | None  # from the header, so only good for showing progress
 
     @classmethod
     def open(cls, path: str | Path) -> "Video":
-        with _stream(Path(path)) as stream:
-            if stream.width * stream.height > MAX_PIXELS:
-                raise InputError(f"{path}: frames are larger than the limit of 8K")
-            rate = stream.average_rate or stream.guessed_rate or _RATE_OF_UNTIMED_STREAMS
-            return cls(Path(path), float(rate), stream.frames or None)
+        """The video at `path`, once it is known to be readable."""
+        video = cls(Path(path))
+        video.times()
+        return video
 
-    def rgb_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
-        """Frames (height, width, 3): all of them, or the nearest to each tick of a steady rate."""
+    @property
+    def fps(self) -> float:
+        return self._index.fps
+
+    def times(self) -> np.ndarray:
+        return self._index.times
+
+    def fingerprint(self) -> str:
+        return file_fingerprint(self.path)
+
+    @cached_property
+    def _index(self) -> _Index:
+        with _as_input_error(self.path):
+            status = self.path.stat()
+        return _read_index(self.path, (status.st_ino, status.st_ctime_ns, status.st_size))
+
+    def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
+        # PyAV's shared converter has threads, which a forked DataLoader worker would wait on
+        # for ever.
+        converter = VideoReformatter()
+        width = height = 0
+        for frame in self._pictures(numbers):
+            # A stream may change size midway; every frame gets the size of the first.
+            width, height = width or frame.width, height or frame.height
+            pixels = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+            yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+
+    def _pictures(self, numbers: np.ndarray) -> Iterator[av.VideoFrame]:
+        """By seeking while that gives exactly the wanted frames, and then from the start."""
+        stamps, done = self._index.stamps, 0
+        if stamps is not None:
+            with _stream(self.path) as stream, suppress(av.FFmpegError):
+                for frame in _seek_each(stream, stamps, self._index.keyframes, numbers):
+                    yield frame
+                    done += 1
+        if done == len(numbers):
+            return
         with _stream(self.path) as stream:
-            frames = self._decode(stream)
-            # PyAV's shared converter has threads, which a forked DataLoader worker would wait
-            # on for ever.
-            converter = VideoReformatter()
-            width = height = 0
-            for frame in frames if fps is None else self._at_rate(frames, fps):
-                # A stream may change size midway; every frame gets the size of the first.
-                width, height = width or frame.width, height or frame.height
-                pixels = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-                yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
-
-    def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
-        for frame in self.rgb_frames(fps):
-            yield cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-
-    def _decode(self, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-        assert isinstance(stream.container, av.container.InputContainer)
-        count = 0
-        for packet in stream.container.demux(stream):
-            if packet.is_corrupt:
-                raise InputError(f"{self.path}: cut short or damaged after {count} frames")
-            for frame in packet.decode():
-                assert isinstance(frame, av.VideoFrame)
-                if stream.container.format.name == "avi":
-                    frame.pts = frame.dts  # AVI has no display times, and the guesses are unordered
-                count += 1
+            frames = (frame for packet in _packets(stream) for frame in _decoded(packet))
+            stamped = enumerate(frames) if stamps is None else ((f.pts or 0, f) for f in frames)
+            for frame in _on_screen(
+                stamped, (numbers if stamps is None else stamps[numbers])[done:]
+            ):
                 yield frame
-        if not count:
+                done += 1
+        if done < len(numbers):
             raise InputError(f"{self.path}: has no frames that can be decoded")
 
-    def _at_rate(self, frames: Iterator[av.VideoFrame], fps: float) -> Iterator[av.VideoFrame]:
-        earlier = next(frames)
-        origin = earlier_time = earlier.time or 0.0
-        tick = 0
-        for frame in frames:
-            # Raw streams have no timestamps, and joined recordings can step back in time.
-            timed = frame.time is not None and frame.time > earlier_time
-            time = frame.time if timed else earlier_time + 1 / self.fps
-            # A pause of over a second holds no motion, however many times its frame is repeated.
-            origin += max(0.0, time - earlier_time - 1)
-            while tick < math.ceil(((earlier_time + time) / 2 - origin) * fps):
-                tick += 1
-                yield earlier
-            earlier, earlier_time = frame, time
-        if tick < (earlier_time - origin) * fps + 0.5:
-            yield earlier
+
+@lru_cache(maxsize=64)
+def _read_index(path: Path, version: object) -> _Index:
+    with _stream(path) as stream:
+        check_size(path, stream.width, stream.height)
+        fps = float(stream.average_rate or stream.guessed_rate or _RATE_OF_UNTIMED_STREAMS)
+        tick = float(stream.time_base or 1 / fps)
+        # AVI stores no display times, so its packets name their frames only if none is reordered.
+        named = not (stream.container.format.name == "avi" and stream.codec_context.has_b_frames)
+        rows: list[tuple[int | None, int | None, bool, bool]] = []
+        for packet in _packets(stream):
+            if packet.is_corrupt:
+                raise InputError(f"{path}: cut short or damaged after {len(rows)} frames")
+            if packet.size:
+                rows.append((packet.pts, packet.dts, packet.is_keyframe, packet.is_discard))
+    # Packets before the first keyframe cannot be decoded, and discarded ones were trimmed off.
+    table = np.array(rows, float).reshape(-1, 4)
+    table = table[table[:, 2].argmax() :] if rows else table
+    pts, dts, is_key, _ = table[(table[:, 3] == 0) & ~(table[:, 0] < table[:1, 0])].T
+    if not len(pts):
+        raise InputError(f"{path}: has no frames that can be decoded")
+
+    order = np.argsort(pts)
+    in_place = abs(order - np.arange(len(order))).max() <= _LONGEST_REORDER
+    if named and in_place and not np.isnan(pts).any() and (np.diff(pts[order]) > 0).all():
+        stamps = pts[order].astype(np.int64)
+        keyframes = np.union1d([0], np.flatnonzero(is_key[order]))
+        return _Index(fps, (stamps - stamps[0]) * tick, stamps, keyframes)
+    # Raw streams have no timestamps, and joined recordings can step back in time.
+    steps = np.diff(dts) * tick
+    return _Index(fps, np.cumsum([0, *np.where(steps > 0, steps, 1 / fps)]), None, np.zeros(1, int))
+
+
+def _seek_each(
+    stream: av.VideoStream, stamps: np.ndarray, keyframes: np.ndarray, numbers: np.ndarray
+) -> Iterator[av.VideoFrame]:
+    """The wanted frames, each decoded from the keyframe before it. Stops if one does not come."""
+    assert isinstance(stream.container, InputContainer)
+    starts = keyframes[np.searchsorted(keyframes, numbers, side="right") - 1]
+    breaks = np.flatnonzero(starts[1:] > numbers[:-1] + 1) + 1
+    for run, start in zip(np.split(numbers, breaks), starts[np.r_[0, breaks]], strict=True):
+        packets: Iterator[av.Packet] = _packets(stream)
+        if start:
+            # Some formats seek by decoding time, so aim early and pass over the surplus.
+            stream.container.seek(int(stamps[max(start - _LONGEST_REORDER, 0)]), stream=stream)
+            packets = dropwhile(lambda p, key=stamps[start]: p.pts != key, packets)  # type: ignore[misc]
+        wanted = stamps[run].tolist()
+        frames = _decode_only(packets, set(wanted), stream.codec_context)
+        for stamp in wanted:
+            frame = next((f for f in frames if f.pts is not None and f.pts >= stamp), None)
+            if frame is None or frame.pts != stamp:
+                return
+            yield frame
+
+
+def _decode_only(
+    packets: Iterable[av.Packet], stamps: set[int], codec: av.VideoCodecContext
+) -> Iterator[av.VideoFrame]:
+    """The frames with these timestamps, and whichever others they depend on."""
+    # In other codecs, such as HEVC, a picture marked as no reference can still be one.
+    may_skip = codec.name == "h264"
+    for packet in packets:
+        if may_skip:
+            codec.skip_frame = "DEFAULT" if packet.pts in stamps else "NONREF"
+        yield from _decoded(packet)
+
+
+def _on_screen(
+    frames: Iterator[tuple[int, av.VideoFrame]], stamps: np.ndarray
+) -> Iterator[av.VideoFrame]:
+    """The frame that a player would be showing at each timestamp."""
+    shown = coming = next(frames, None)
+    for stamp in stamps:
+        while coming and coming[0] <= stamp:
+            shown, coming = coming, next(frames, None)
+        if shown:
+            yield shown[1]
+
+
+def _packets(stream: av.VideoStream) -> Iterator[av.Packet]:
+    assert isinstance(stream.container, InputContainer)
+    is_avi = stream.container.format.name == "avi"
+    for packet in stream.container.demux(stream):
+        if is_avi:
+            packet.pts = packet.dts
+        yield packet
+
+
+def _decoded(packet: av.Packet) -> list[av.VideoFrame]:
+    return [frame for frame in packet.decode() if isinstance(frame, av.VideoFrame)]
 
 
 @contextmanager
 def _stream(path: Path) -> Iterator[av.VideoStream]:
+    # A file object, so that no name is ever taken for a URL or a pattern.
+    with (
+        _as_input_error(path),
+        path.open("rb") as file,
+        av.open(file, metadata_errors="replace") as container,
+    ):
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            raise InputError(f"{path}: has no video stream that can be decoded")
+        yield container.streams.video[0]
+
+
+@contextmanager
+def _as_input_error(path: Path) -> Iterator[None]:
     try:
-        # A file object, so that no name is ever taken for a URL or a pattern.
-        with path.open("rb") as file, av.open(file, metadata_errors="replace") as container:
-            if not container.streams.video or container.streams.video[0].codec_context is None:
-                raise InputError(f"{path}: has no video stream that can be decoded")
-            yield container.streams.video[0]
+        yield
     except (av.FFmpegError, OSError) as error:
         raise InputError(f"{path}: cannot be read as video ({error.strerror})") from None

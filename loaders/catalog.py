@@ -1,0 +1,240 @@
+"""The clips of one copy of a dataset: which there are, which are missing, and their contents."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from rnktm_bench.errors import InputError, choose
+from rnktm_bench.loaders.clips import ClipInfo, DataSummary
+from rnktm_bench.loaders.layout import Entry, Layout, Needs
+from rnktm_bench.loaders.rendered import find_renderings, read_truth, truth_path
+from rnktm_bench.loaders.selection import Names, number_views, pick, split_filter
+from rnktm_bench.paths import dataset_dir, natural
+from rnktm_bench.storage import file_fingerprint, fingerprint
+from rnktm_bench.video.files import open_footage
+from rnktm_bench.video.footage import Footage
+
+if TYPE_CHECKING:
+    from rnktm_bench.features.profile import VideoProfile
+    from rnktm_bench.features.tracks import Tracks
+
+
+class Catalog:
+    """Made from names alone; no video is opened until it is asked for."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        root: str | Path | None = None,
+        *,
+        views: Names = None,
+        subjects: Names = None,
+        split: str | None = None,
+        protocol: str | None = None,
+        variant: str | None = None,
+        needs: Needs = "pixels",
+        fps: float | None = None,
+    ) -> None:
+        self.layout, self.fps = layout, layout.fps if fps is None else fps
+        self.root = dataset_dir(layout.name) if root is None else Path(root).expanduser().absolute()
+        found = self._one_variant(list(layout.scan(self.root)), variant, needs)
+        self.variant = found[0].variant
+        found = self._without_copies(found)
+
+        self._labels = {
+            n: i for i, n in enumerate(layout.classes or _names(e.label for e in found))
+        }
+        self.views = number_views(map(str, layout.views or _names(e.view for e in found)))
+        known = layout.subjects or _names(entry.subject for entry in found)
+        in_split = split_filter(split, protocol, layout.protocols, list(self.views))
+        chosen_views = pick("view", views, list(self.views))
+        chosen_subjects = pick("subject", subjects, known, layout.subject_groups)
+
+        def is_chosen(entry: Entry) -> bool:
+            by_subject = subjects is None or entry.subject in chosen_subjects
+            return by_subject and entry.view in chosen_views and in_split(entry)
+
+        chosen = list(filter(is_chosen, found))
+        if not chosen:
+            raise InputError(f"{self.root}: has no clips of the chosen views, subjects and split")
+        self.missing_clips = sum(map(is_chosen, self.absent(found))) + sum(
+            count
+            for view, count in self.shortfalls(found).items()
+            if view is None or (view in chosen_views and in_split(Entry("", "", view, "")))
+        )
+        renderings = find_renderings(map(Path, {os.path.dirname(e.path) for e in chosen}))  # noqa: PTH120
+        self.is_rendered = bool(renderings)
+        # A rendering may file an action under another class's name, for want of that class.
+        performed = {take.filed_under: take.action for one in renderings for take in one.takes}
+        self.classes = tuple(performed.get(name, name) for name in self._labels)
+        self.entries = _Entries(chosen, f"{self.root}/")
+        self.clips: Sequence[ClipInfo] = _Clips(self.entries, self._labels, self.views)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __str__(self) -> str:
+        marks = ["rendered"] * self.is_rendered
+        marks += [f"{self.missing_clips} missing"] * bool(self.missing_clips)
+        return ", ".join([f"{str(self.root)!r}: {len(self)} clips", *marks])
+
+    def footage(self, index: int) -> Footage:
+        return self._footage(self.entries[index])
+
+    def truth(self, index: int) -> dict[str, np.ndarray]:
+        """The joints, boxes and calibration of a rendered clip; nothing for a real one."""
+        entry = self.entries[index]
+        path = truth_path(Path(entry.path), entry.first)
+        return read_truth(path) if self.is_rendered and path.exists() else {}
+
+    def skeleton(self, index: int) -> np.ndarray:
+        """3D joints for each frame: the dataset's own, else those of the rendered body."""
+        joints = self.layout.skeleton(self.entries[index])
+        joints = self.truth(index).get("skeleton") if joints is None else joints
+        if joints is None:
+            raise InputError(f"{self.entries[index].path}: has no skeleton")
+        return joints
+
+    def boxes(self, index: int) -> np.ndarray:
+        """Left, top, right and bottom (frames, 4) in pixels, and zeros where there is no box."""
+        frames = len(self.footage(index).times())
+        boxes = self.layout.boxes(self.entries[index], frames)
+        unknown = np.zeros((frames, 4), np.float32)
+        return self.truth(index).get("boxes", unknown) if boxes is None else boxes
+
+    def all_tracks(self, profile: "VideoProfile", workers: int | None) -> list["Tracks"]:
+        """Every clip's tracks, from the feature cache where it has them."""
+        from rnktm_bench.features.cache import cached_tracks
+
+        return cached_tracks(list(map(self._footage, self.entries)), profile, workers)
+
+    def summary(self) -> DataSummary:
+        form = self.variant
+        if self.layout.variants[self.variant].pixels:
+            _, height, width, _ = self.footage(0).read([0]).shape
+            form = f"{width}x{height} clips"
+        return DataSummary(
+            name=self.layout.name,
+            variant=f"rendered in the layout of {self.layout.title}, {form}"
+            if self.is_rendered
+            else f"{self.layout.title}, {form}",
+            origin="synthetic" if self.is_rendered else "real",
+            fingerprint=fingerprint(list(self.clips), list(map(self._fingerprint, self.entries))),
+            classes=self.classes,
+            subjects=tuple(sorted({entry.subject for entry in self.entries})),
+            missing_clips=self.missing_clips,
+        )
+
+    def absent(self, found: Sequence[Entry]) -> Iterator[Entry]:
+        """The missing clips that can be named."""
+        present = {entry.id for entry in found}
+        return (entry for entry in self.layout.expected(found) if entry.id not in present)
+
+    def shortfalls(self, found: Sequence[Entry]) -> dict[str | None, int]:
+        """How many more the published counts say are missing, in each view or, under None, all."""
+        published = self.layout.variants[self.variant].counts
+        counts = Counter[str | None](entry.view for entry in found)
+        if None in published:
+            counts[None] = len(found) + sum(1 for _ in self.absent(found))
+        return {
+            view: count - counts[view] for view, count in published.items() if count > counts[view]
+        }
+
+    def _one_variant(self, found: list[Entry], variant: str | None, needs: Needs) -> list[Entry]:
+        """The clips of the variant asked for, else of the fullest one that will do."""
+        layout, counts = self.layout, Counter(entry.variant for entry in found)
+        suitable = layout.variants_with(needs)
+        if needs == "skeletons" and found and find_renderings([Path(found[0].path).parent]):
+            suitable += list(layout.variants)  # rendered bodies have joints in any layout
+        if variant is not None:
+            choose("variant", variant, layout.variants)
+            suitable = [variant] if variant in suitable else []
+        if not suitable:
+            raise InputError(f"{self.root}: there are no {needs} in {variant or layout.title}")
+        best = max(suitable, key=counts.__getitem__)
+        if not counts[best]:
+            trees = " or ".join(layout.variants[name].tree for name in suitable)
+            others = f"only {' and '.join(counts)}" if counts else "no clips"
+            raise InputError(
+                f"{self.root}: has {others} of {layout.title}; {layout.access}. "
+                f"Expected there, at any depth: {trees}"
+            )
+        return [entry for entry in found if entry.variant == best]
+
+    def _without_copies(self, found: list[Entry]) -> list[Entry]:
+        distinct: dict[str, Entry] = {}
+        for entry in found:
+            first = distinct.setdefault(entry.id, entry)
+            if first is not entry and self._fingerprint(first) != self._fingerprint(entry):
+                raise InputError(
+                    f"{entry.path}: the same clip as {first.path} with other contents; keep one"
+                )
+        return [distinct[clip] for clip in sorted(distinct)]
+
+    def _footage(self, entry: Entry) -> Footage:
+        span = slice(entry.first, entry.stop or None)
+        return open_footage(entry.path, self.fps, self.layout.pictures, span)
+
+    def _fingerprint(self, entry: Entry) -> str:
+        path = Path(entry.path)
+        return file_fingerprint(path) if path.is_file() else self._footage(entry).fingerprint()
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    return sorted(set(names), key=natural)
+
+
+class _Lazy(Sequence[Any]):
+    """A sequence whose elements are made when asked for."""
+
+    def _element(self, index: int) -> Any:
+        raise NotImplementedError
+
+    @overload
+    def __getitem__(self, index: int) -> Any: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Any]: ...
+    def __getitem__(self, index: int | slice) -> Any:
+        rows = range(len(self))[index]
+        return list(map(self._element, rows)) if isinstance(rows, range) else self._element(rows)
+
+
+class _Entries(_Lazy):
+    """Entries packed into one block of text.
+
+    Each forked worker would come to own a copy of every Python object that it touches.
+    """
+
+    def __init__(self, entries: list[Entry], root: str) -> None:
+        self._root = root
+        rows = [
+            os.fsencode("\0".join(map(str, entry._replace(path=entry.path.removeprefix(root)))))
+            for entry in entries
+        ]
+        self._text, self._ends = b"".join(rows), np.cumsum([0, *map(len, rows)])
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def _element(self, index: int) -> Entry:
+        row = os.fsdecode(self._text[self._ends[index] : self._ends[index + 1]])
+        clip, label, view, subject, variant, path, first, stop, performance = row.split("\0")
+        path = str(Path(self._root, path))
+        return Entry(clip, label, view, subject, variant, path, int(first), int(stop), performance)
+
+
+class _Clips(_Lazy):
+    def __init__(self, entries: _Entries, labels: dict[str, int], views: dict[str, int]) -> None:
+        self._entries, self._labels, self._views = entries, labels, views
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def _element(self, index: int) -> ClipInfo:
+        entry = self._entries[index]
+        label, view = self._labels[entry.label], self._views[entry.view]
+        return ClipInfo(id=entry.id, label=label, view=view, subject=entry.subject)

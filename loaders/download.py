@@ -1,0 +1,105 @@
+"""Fetching the datasets that are open to all."""
+
+import logging
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from rnktm_bench.errors import InputError, choose
+from rnktm_bench.generators.mocap import cmu
+from rnktm_bench.loaders.layout import Archive, Layout, Needs
+from rnktm_bench.loaders.registry import LAYOUTS, layout_name
+from rnktm_bench.paths import dataset_dir
+from rnktm_bench.storage import hold_lock
+from rnktm_bench.transfer import fetch, join, unpack
+
+log = logging.getLogger(__name__)
+
+
+def download(
+    name: str,
+    data: str | Path | None = None,
+    *,
+    variant: str | None = None,
+    mirror: str | None = None,
+) -> Path:
+    """Download and unpack a dataset, or finish doing so, and return its folder.
+
+    `mirror` is the address of a folder that holds the same files under the same names.
+    """
+    name = layout_name(name.lower())
+    layout = choose("dataset", name, {**LAYOUTS, "cmu": None})
+    root = _root(name, data)
+    if layout is None:
+        cmu.download(_address(cmu.URL, mirror), cmu.SHA256, root)
+    else:
+        _download(layout, root, variant or next(iter(layout.variants)), mirror)
+    return root
+
+
+def download_if_absent(
+    layout: Layout, data: str | Path | None, variant: str | None, needs: Needs
+) -> None:
+    """For `download=True`: a copy that came by any other way is left alone."""
+    root = _root(layout.name, data)
+    wanted = [variant] if variant else layout.variants_with(needs) or list(layout.variants)
+    variant = wanted[-1 if needs == "skeletons" else 0]  # the smallest that will do
+    archives = choose("variant", variant, layout.variants).archives
+    begun = any(_folder_of(archive, root).exists() for archive in archives)
+    if begun or not any(entry.variant in wanted for entry in layout.scan(root)):
+        _download(layout, root, variant, None)
+
+
+def _download(layout: Layout, root: Path, variant: str, mirror: str | None) -> None:
+    chosen = choose("variant", variant, layout.variants)
+    if not chosen.archives:
+        raise InputError(
+            f"{layout.title} ({variant}) cannot be downloaded by a program: {layout.access}. "
+            f"Unpack it below {root}, at any depth, as {chosen.tree}"
+        )
+    if all(_folder_of(archive, root).exists() for archive in chosen.archives):
+        return  # without a lock, so that a read-only copy will do
+    with hold_lock(root, wait=True):
+        for archive in chosen.archives:
+            if not _folder_of(archive, root).exists():
+                _install(archive, root, mirror)
+
+
+def _install(archive: Archive, root: Path, mirror: str | None) -> None:
+    """Files that the user saved in the root are used, and kept."""
+    downloads = root / f".{archive.name}.download"
+    downloads.mkdir(exist_ok=True)
+
+    def place(name: str) -> Path:
+        return root / name if (root / name).exists() else downloads / name
+
+    path, urls = place(archive.name), [_address(url, mirror) for url in archive.urls]
+    if len(urls) > 1 and not path.exists():
+        pieces = [place(_file_name(url)) for url in urls]
+        for url, piece in zip(urls, pieces, strict=True):
+            fetch(url, piece)
+        join(pieces, path)
+    fetch(urls[0], path, archive.sha256)
+    log.info("Unpacking %s", archive.name)
+    try:
+        unpack(path, _folder_of(archive, root))
+    except InputError:
+        shutil.rmtree(downloads)  # or the next run would unpack the same bad bytes
+        raise
+    shutil.rmtree(downloads)
+
+
+def _root(name: str, data: str | Path | None) -> Path:
+    return dataset_dir(name) if data is None else Path(data).expanduser()
+
+
+def _folder_of(archive: Archive, root: Path) -> Path:
+    return root / Path(archive.name).stem
+
+
+def _file_name(url: str) -> str:
+    return urlsplit(url).path.rpartition("/")[2]
+
+
+def _address(url: str, mirror: str | None) -> str:
+    return f"{mirror.rstrip('/')}/{_file_name(url)}" if mirror else url

@@ -1,0 +1,68 @@
+"""What all the Datasets share: labels, metadata, transforms, random draws and batching."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset, get_worker_info
+
+from rnktm_bench.loaders.collate import pad_collate
+from rnktm_bench.loaders.draws import Draws
+
+if TYPE_CHECKING:
+    from rnktm_bench.features.tracks import Tracks
+
+Item = tuple[Any, ...]
+Transform = Callable[..., Any]
+
+
+class Items(Dataset[Item]):
+    def __init__(
+        self,
+        count: int,
+        classes: Sequence[str],
+        target_transform: Callable[[int], Any] | None,
+        metadata: bool,
+        seed: int,
+        time_axis: int = 0,
+    ) -> None:
+        self.classes = tuple(classes)
+        self.class_to_idx = {name: index for index, name in enumerate(classes)}
+        self.target_transform, self.metadata = target_transform, metadata
+        self.collate = partial(pad_collate, time_axis=time_axis)
+        self._count, self._draws = count, Draws(count, seed)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def set_epoch(self, epoch: int) -> None:
+        """Draw as in this epoch of a run. Draws move on by themselves, so this is for resuming."""
+        self._draws.set_visits(epoch)
+
+    def _item(self, inputs: Any, label: int, describe: Callable[[], dict[str, Any]]) -> Item:
+        target = self.target_transform(label) if self.target_transform else label
+        return (inputs, target, describe()) if self.metadata else (inputs, target)
+
+
+def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
+    """(tracks, 16, 3): x, y and the frame number at 24 fps."""
+    frames = tracks.start[:, None] + np.arange(tracks.points.shape[1])
+    return torch.from_numpy(np.concatenate([tracks.points, frames[..., None]], 2, dtype=np.float32))
+
+
+def limit_threads_in_worker() -> None:
+    """The workers already fill the cores, and OpenCV's threads can hang after a fork."""
+    if get_worker_info() is not None:
+        _limit_threads(os.getpid())
+
+
+@cache
+def _limit_threads(process: int) -> None:
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    cv2.setNumThreads(0)  # 1 would wait for the parent's threads to stop
+    threadpool_limits(1)

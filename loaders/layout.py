@@ -1,0 +1,96 @@
+"""How a dataset lies on disk. Each dataset's module fills this in."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from rnktm_bench.paths import walk
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+Needs = Literal["pixels", "skeletons"] | None
+
+
+class Entry(NamedTuple):
+    """One clip, as names on disk describe it."""
+
+    id: str
+    label: str
+    view: str
+    subject: str
+    variant: str = ""
+    path: str = ""  # a file or a frame folder; empty for a clip that is only expected
+    first: int = 0  # the clip's frames within a longer recording
+    stop: int = 0  # 0 for the recording's end
+    performance: str = ""  # shared by clips that were filmed at the same moment
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One download. Several addresses are pieces of it, in order."""
+
+    name: str
+    urls: tuple[str, ...]
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One of the packagings in which a dataset goes round. They are never mixed."""
+
+    tree: str  # an example of its paths
+    pixels: bool = True
+    skeletons: bool = False
+    archives: tuple[Archive, ...] = ()
+    # Published numbers of clips, for each view or, under None, in all.
+    counts: Mapping[str | None, int] = field(default_factory=dict)
+
+
+class Layout:
+    name: str
+    title: str
+    credit: str
+    access: str  # how to come by the data
+    variants: Mapping[str, Variant]
+
+    # Left empty, these three are whatever the files hold.
+    classes: Sequence[str] = ()
+    views: Sequence[int] = ()
+    subjects: Sequence[str] = ()
+
+    subject_groups: Mapping[str, Sequence[str]] = {}
+    # Whether a clip is in the test set, for each named protocol. The first is the default.
+    protocols: Mapping[str, Callable[[Entry], bool]] = {}
+    fps = 25.0  # of frame folders, which record none
+    pictures: str | tuple[str, ...] = (".jpg", ".jpeg")  # how their frames' names end
+
+    def variants_with(self, needs: Needs) -> list[str]:
+        return [name for name, held in self.variants.items() if not needs or getattr(held, needs)]
+
+    def scan(self, root: Path) -> Iterator[Entry]:
+        """Every clip below `root`, in every variant, from names alone."""
+        for folder, subfolders, files in walk(root):
+            yield from self.clips_in(folder, subfolders, files)
+
+    def clips_in(self, folder: Path, subfolders: list[str], files: list[str]) -> Iterable[Entry]:
+        """The clips that one folder holds, or the clip that it is."""
+        return ()
+
+    def expected(self, found: Iterable[Entry]) -> Iterable[Entry]:
+        """The clips that a complete copy is known to hold."""
+        return ()
+
+    def is_unused(self, path: Path) -> bool:
+        """Whether a video or frame folder that is no clip comes with the dataset all the same."""
+        return False
+
+    def skeleton(self, entry: Entry) -> "np.ndarray | None":
+        """The dataset's own 3D joints for each frame, if it has them."""
+        return None
+
+    def boxes(self, entry: Entry, frames: int) -> "np.ndarray | None":
+        """The dataset's own left, top, right and bottom (frames, 4), if it has them."""
+        return None

@@ -1,0 +1,110 @@
+"""Turning footage into the tensor that was asked for."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+import torch
+
+from rnktm_bench.errors import InputError, choose
+from rnktm_bench.loaders.draws import call_seeded
+from rnktm_bench.loaders.items import Transform, limit_threads_in_worker, tracks_tensor
+from rnktm_bench.loaders.sampling import Sampler, sample
+from rnktm_bench.video.footage import Footage
+
+if TYPE_CHECKING:
+    from rnktm_bench.models.rnktm import RNKTM
+
+Output = Literal[
+    "frames", "frames-and-boxes", "flow", "tracks", "histogram", "features", "skeleton"
+]
+OutputFormat = Literal["TCHW", "THWC", "CTHW"]
+
+_FROM_TRACKS = ("tracks", "histogram", "features")
+
+
+@dataclass
+class Reader:
+    output: Output
+    output_format: OutputFormat
+    sampler: Sampler | None
+    transform: Transform | None
+    model: "RNKTM | None"
+
+    def __post_init__(self) -> None:
+        choose("output", self.output, dict.fromkeys(get_args(Output)))
+        choose("output_format", self.output_format, dict.fromkeys(get_args(OutputFormat)))
+        if self.sampler is not None and not callable(self.sampler):
+            raise InputError(f"sampler must be such as Uniform(16), not {self.sampler!r}")
+        if self.sampler and self.output in _FROM_TRACKS:
+            raise InputError(f"output {self.output!r} covers the whole clip and takes no sampler")
+        if self.model is None and self.output in ("histogram", "features"):
+            from rnktm_bench import RNKTM
+
+            self.model = RNKTM.pretrained()
+
+    @property
+    def time_axis(self) -> int:
+        return 0 if self.output == "skeleton" else self.output_format.index("T")
+
+    def read(
+        self,
+        footage: Footage,
+        seed: int,
+        boxes: np.ndarray | None = None,
+        numbers: np.ndarray | None = None,
+    ) -> tuple[Any, np.ndarray | None]:
+        """The input, and the numbers of the frames that it shows. One seed gives one draw."""
+        limit_threads_in_worker()
+        if self.output in _FROM_TRACKS:
+            return self.transformed(seed, self._from_tracks(footage)), None
+        numbers = sample(self.sampler, footage.times(), seed) if numbers is None else numbers
+        if self.output == "flow":
+            return self._arranged(self._flow(footage, numbers, seed)), numbers
+        frames = _frames(footage, numbers)
+        if boxes is None:
+            return self._arranged(self.transformed(seed, frames)), numbers
+        shown = torch.from_numpy(boxes[numbers])
+        if self.transform:
+            from torchvision.tv_tensors import BoundingBoxes
+
+            shown = BoundingBoxes(shown, format="XYXY", canvas_size=frames.shape[-2:])
+            frames, shown = self.transformed(seed, frames, shown)
+        return (self._arranged(frames), shown.as_subclass(torch.Tensor)), numbers
+
+    def transformed(self, seed: int, *inputs: torch.Tensor) -> Any:
+        return call_seeded(self.transform, seed, *inputs) if self.transform else inputs[0]
+
+    def _from_tracks(self, footage: Footage) -> torch.Tensor:
+        from rnktm_bench.features.cache import tracks_of
+
+        tracks = tracks_of(footage)
+        if self.output == "tracks" or self.model is None:
+            return tracks_tensor(tracks)
+        counts = self.model.codebook.histogram(tracks).astype(np.float32)
+        encoded = counts if self.output == "histogram" else self.model.encode_histograms(counts)
+        return torch.from_numpy(encoded)
+
+    def _flow(self, footage: Footage, numbers: np.ndarray, seed: int) -> torch.Tensor:
+        """The frames are transformed first, so that a flip or zoom also changes the vectors."""
+        from rnktm_bench.features.flow import flow_between
+
+        following = np.minimum(numbers + 1, len(footage.times()) - 1)
+        needed, rows = np.unique([numbers, following], return_inverse=True)
+        frames = self.transformed(seed, _frames(footage, needed))
+        valid = isinstance(frames, torch.Tensor) and frames.dtype == torch.uint8
+        if not valid or frames.shape[:2] != (len(needed), 3):
+            raise InputError(
+                "for flow the transform acts on the frames, and must keep them uint8 RGB"
+            )
+        pairs = rows.reshape(2, -1).T.tolist()
+        return torch.from_numpy(flow_between(frames.permute(0, 2, 3, 1).numpy(), pairs))
+
+    def _arranged(self, clip: Any) -> Any:
+        if self.output_format == "TCHW":
+            return clip
+        return clip.permute(*map("TCHW".index, self.output_format))
+
+
+def _frames(footage: Footage, numbers: np.ndarray) -> torch.Tensor:
+    return torch.from_numpy(footage.read(numbers)).permute(0, 3, 1, 2)

@@ -1,0 +1,88 @@
+"""Checking a copy of a dataset."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.loaders.catalog import Catalog
+from rnktm_bench.loaders.registry import locate
+from rnktm_bench.parallel import map_processes
+from rnktm_bench.video.files import footage_below
+
+_CLIPS_PER_JOB = 32
+
+
+@dataclass(frozen=True)
+class Verification:
+    description: str
+    clips_by_view: dict[str, int]
+    missing: list[str]  # ids, then counts of those that cannot be named
+    extra: list[Path]  # videos and frame folders that no loader reads
+    corrupt: list[str]  # the file and the cause
+
+    @property
+    def ok(self) -> bool:
+        return not (self.missing or self.corrupt)
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{count} in view {view}" for view, count in self.clips_by_view.items())
+        findings = {
+            "missing": self.missing,
+            "extra": list(map(str, self.extra)),
+            "corrupt": self.corrupt,
+        }
+        lines = [f"{kind}: {finding}" for kind, found in findings.items() for finding in found]
+        verdict = "No clip is missing or corrupt." if self.ok else "This copy is not sound."
+        return "\n".join([f"{self.description} ({counts})", *lines, verdict])
+
+
+def verify(
+    source: str | Path,
+    data: str | Path | None = None,
+    *,
+    variant: str | None = None,
+    pattern: str | None = None,
+    workers: int | None = None,
+) -> Verification:
+    """Decode every clip of a dataset given by name, or of your own folder or CSV file."""
+    layout, root = locate(source, data, pattern)
+    catalog = Catalog(layout, root, variant=variant, needs=None)
+    found = list(catalog.entries)
+    missing = [entry.id for entry in catalog.absent(found)] + [
+        f"{count} more clips" + (f" of view {view}" if view else "") + ", by the published count"
+        for view, count in catalog.shortfalls(found).items()
+    ]
+    used = {Path(entry.path) for entry in layout.scan(catalog.root)}
+    folder = catalog.root if catalog.root.is_dir() else catalog.root.parent
+    extra = [path for path in footage_below(folder) if not (path in used or layout.is_unused(path))]
+
+    # Each job carries the catalog, so a large one is sent out in few parts.
+    size = max(_CLIPS_PER_JOB, len(catalog) // 200)
+    parts = [range(len(catalog))[start : start + size] for start in range(0, len(catalog), size)]
+    faults = map_processes(partial(_faults, catalog), parts, workers, "Reading clips")
+    counts = Counter(entry.view for entry in found)
+    return Verification(
+        f"{layout.title} ({catalog.variant}) at {catalog}",
+        {view: counts[view] for view in catalog.views},
+        missing,
+        extra,
+        [fault for part in faults for fault in part],
+    )
+
+
+def _faults(catalog: Catalog, indices: range) -> list[str]:
+    holds, faults = catalog.layout.variants[catalog.variant], []
+    for index in indices:
+        try:
+            if holds.pixels:
+                catalog.footage(index).check()
+                catalog.boxes(index)
+            if holds.skeletons:
+                catalog.skeleton(index)
+        except InputError as error:
+            faults.append(str(error))
+        except OSError as error:
+            faults.append(f"{error.filename}: {error.strerror}")
+    return faults

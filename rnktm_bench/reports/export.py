@@ -1,0 +1,175 @@
+"""A corpus, or a dataset's features, as a folder that Hugging Face `datasets` opens."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.cache import tracks_of
+from rnktm_bench.features.codebook import Codebook
+from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.generators.corpus import Corpus, is_corpus
+from rnktm_bench.loaders.catalog import Catalog
+from rnktm_bench.loaders.registry import locate
+from rnktm_bench.models.rnktm import RNKTM
+from rnktm_bench.parallel import map_processes
+from rnktm_bench.progress import with_progress
+from rnktm_bench.reports.hub import Columns, Config, Ragged, code, write_hub_folder
+from rnktm_bench.storage import atomic_folder
+from rnktm_bench.video.footage import Footage
+
+_CLIPS_AT_ONCE = 256
+_CMU_CREDIT = (
+    "If the takes are CMU's: the data is from mocap.cs.cmu.edu, which was created with funding "
+    "from NSF EIA-0196217, and may not be resold."
+)
+
+
+def export(
+    source: str | Path,
+    out: str | Path,
+    *,
+    data: str | Path | None = None,
+    protocol: str | None = None,
+    pattern: str | None = None,
+    model: str | Path | None = None,
+    workers: int | None = None,
+) -> Path:
+    """Write Parquet files and a card into the new folder `out`.
+
+    `source` is a corpus, a dataset's name, or your own folder or CSV file. A dataset is split by
+    `protocol` or its default one, or else by view.
+    """
+    if find_spec("pyarrow") is None:
+        raise InputError('export needs pyarrow: run pip install -e ".[export]" in the clone')
+    with atomic_folder(Path(out)) as folder:
+        if is_corpus(Path(source)):
+            if data or protocol or pattern or model:
+                raise InputError(f"{source}: a corpus is exported as it is, with no other options")
+            _export_corpus(Corpus(source), folder)
+        else:
+            network = RNKTM.pretrained() if model is None else RNKTM.load(model)
+            open_catalog = partial(Catalog, *locate(source, data, pattern))
+            _export_features(open_catalog, protocol, network, workers, folder)
+    return Path(out)
+
+
+def _export_corpus(corpus: Corpus, folder: Path) -> None:
+    manifest, views = corpus.manifest, range(len(corpus.cameras))
+
+    def facts(sequence: int, rows: int) -> Columns:
+        entry = corpus.sequences[sequence]
+        values = {"id": entry.id, "sequence": sequence, "subject": entry.performer}
+        values |= {"action": entry.label} if entry.label else {}
+        return {name: [value] * rows for name, value in values.items()}
+
+    def per_view(sequence: int) -> Columns:
+        angles = {key: [getattr(c, key) for c in corpus.cameras] for key in ("azimuth", "zenith")}
+        return facts(sequence, len(views)) | {"view": list(views), **angles}
+
+    def histograms(sequence: int) -> Columns:
+        return per_view(sequence) | {
+            "histogram": corpus.histograms_of([(sequence, v) for v in views])
+        }
+
+    def tracks(sequence: int) -> Columns:
+        stored = [corpus.tracks(sequence, view) for view in views]
+        points, starts = Ragged(t.points for t in stored), Ragged(t.start for t in stored)
+        return per_view(sequence) | {"points": points, "start": starts}
+
+    def joints(sequence: int) -> Columns:
+        arrays = {"joints": corpus.joints(sequence), "projections": corpus.projections(sequence)}
+        return facts(sequence, 1) | {name: Ragged([array]) for name, array in arrays.items()}
+
+    def config(build: Callable[[int], Columns]) -> Config:
+        splits: dict[str, list[int]] = {}
+        for number, entry in enumerate(corpus.sequences):
+            splits.setdefault(entry.split, []).append(number)
+        label = f"Exporting {build.__name__}"
+        return {s: map(build, with_progress(n, label, len(n))) for s, n in sorted(splits.items())}
+
+    settings = manifest.settings.model_dump_json(exclude={"cameras"})
+    write_hub_folder(
+        folder,
+        "A multi-view trajectory corpus",
+        {build.__name__: config(build) for build in (histograms, tracks, joints)},
+        [
+            f"Synthetic data: {len(corpus)} motions, each performed by a virtual body before "
+            f"{len(views)} virtual cameras at {manifest.fps:g} frames a second. The source of the "
+            f"motions is {code(manifest.source.name)} ({manifest.source.kind}), the corpus's "
+            f"fingerprint {code(corpus.fingerprint())} and its settings {code(settings)}.",
+            "- `histograms`: for each sequence and view, how many tracks fall on each word of "
+            "`codebook.safetensors`. `sequence` is the dummy label.\n"
+            "- `tracks`: the stored sample of those tracks, as `points` (tracks, 16, 2) in pixels "
+            "from the picture's centre, and the frame of each `start`.\n"
+            "- `joints`: for each sequence, `joints` (frames, 17, 3) in metres with Y up, and the "
+            f"cameras' `projections` (views, 3, 4). The joints are {', '.join(manifest.joints)}.",
+            "The tracks are projected from a mesh, so they have none of the noise of optical flow. "
+            "The bodies are MakeHuman's (CC0). The motions keep their own terms. "
+            + _CMU_CREDIT
+            * (manifest.source.kind != "built-in"),
+        ],
+    )
+    corpus.codebook.save(folder)
+
+
+def _export_features(
+    open_catalog: Callable[..., Catalog],
+    protocol: str | None,
+    model: RNKTM,
+    workers: int | None,
+    folder: Path,
+) -> None:
+    whole = open_catalog()
+    if protocol or whole.layout.protocols:
+        parts = {split: open_catalog(split=split, protocol=protocol) for split in ("train", "test")}
+        protocol = protocol or next(iter(whole.layout.protocols))
+    else:
+        views = sorted({clip.view for clip in whole.clips})
+        names = {number: name for name, number in whole.views.items()}
+        parts = {f"view{view}": open_catalog(views=names[view]) for view in views}
+
+    def batches(catalog: Catalog) -> Iterator[Columns]:
+        for start in with_progress(range(0, len(catalog), _CLIPS_AT_ONCE), "Exporting", None):
+            indices = range(len(catalog))[start : start + _CLIPS_AT_ONCE]
+            count = partial(_histogram, model.codebook)
+            counts = np.array(
+                map_processes(
+                    count, list(map(catalog.footage, indices)), workers, "Tracking videos"
+                )
+            )
+            clips = [catalog.clips[index].model_dump() for index in indices]
+            columns: Columns = {name: [clip[name] for clip in clips] for name in clips[0]}
+            yield columns | {"histogram": counts, "features": model.encode_histograms(counts)}
+
+    config: Config = {split: batches(catalog) for split, catalog in parts.items()}
+    data, layout = whole.summary(), whole.layout
+    split_by = f"the protocol {code(protocol)}" if protocol else "view"
+    write_hub_folder(
+        folder,
+        f"R-NKTM features of {layout.title}",
+        {"features": config},
+        [
+            f"Computed from {data.origin} video ({data.variant}): {len(whole)} clips with the "
+            f"fingerprint {code(data.fingerprint)}, split by {split_by}."
+            + f" The copy is incomplete: {data.missing_clips} clips are missing."
+            * bool(data.missing_clips),
+            "- `histogram`: how many of a clip's dense trajectories fall on each word of "
+            f"`codebook.safetensors`, under the profile {code(RECOGNITION.name)}.\n"
+            f"- `features`: the descriptor that the model {code(model.fingerprint())} makes of "
+            "that. It was trained on motion capture alone.",
+            "The features describe motion only and assume a fixed camera. They derive from the "
+            "videos, whose terms apply: read those before publishing."
+            + f" Credit: {layout.credit}."
+            * bool(layout.credit and data.origin == "real"),
+        ],
+        classes=data.classes,
+    )
+    model.codebook.save(folder)
+
+
+def _histogram(codebook: Codebook, footage: Footage) -> np.ndarray:
+    return codebook.histogram(tracks_of(footage)).astype(np.int32)

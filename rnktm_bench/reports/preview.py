@@ -1,0 +1,126 @@
+"""A video of a clip or a corpus entry with its tracks drawn on. It needs no OpenGL."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.cache import tracks_of
+from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS, Tracks
+from rnktm_bench.generators.cameras import project
+from rnktm_bench.generators.corpus import Corpus, is_corpus
+from rnktm_bench.generators.motion import PARENTS
+from rnktm_bench.loaders.catalog import Catalog
+from rnktm_bench.loaders.registry import LAYOUTS, layout_name, locate
+from rnktm_bench.loaders.selection import pick
+from rnktm_bench.video.encode import check_video_name, write_video
+from rnktm_bench.video.files import open_footage
+from rnktm_bench.video.footage import Footage
+
+_SHORTER_SIDE = 480
+_LONGER_SIDE = 1920
+_MOST_TRAILS = 600  # in one frame; more would hide the picture
+_TRAIL, _HEAD, _BONE = (86, 180, 233), (255, 120, 0), (200, 200, 200)
+_SUBPIXEL_BITS = 4
+
+
+def preview(
+    source: str | Path,
+    out: str | Path,
+    *,
+    clip: str | int | None = None,
+    view: int | None = None,
+    data: str | Path | None = None,
+) -> Path:
+    """Write an .mp4, .gif or .avi of a video, a frame folder, a dataset's clip or a corpus's.
+
+    `clip` is an id or a position in the dataset or corpus, and `view` a corpus's camera.
+    """
+    out, path = Path(out), Path(source)
+    check_video_name(out)
+    if is_corpus(path):
+        frames = _corpus_frames(Corpus(path), clip, view)
+    elif view is not None:
+        raise InputError(f"{source}: not a corpus, so each clip has only one view")
+    else:
+        footage = _footage(source, clip, data)
+        if out.exists() and out.samefile(footage.path):
+            raise InputError(f"{out}: is the clip itself; choose another name")
+        frames = _video_frames(footage)
+    write_video(out, frames, TRACK_FPS)
+    return out
+
+
+def _footage(source: str | Path, clip: str | int | None, data: str | Path | None) -> Footage:
+    if clip is None and layout_name(str(source)) not in LAYOUTS and Path(source).suffix != ".csv":
+        footage = open_footage(source)
+        footage.times()
+        return footage
+    catalog = Catalog(*locate(source, data))
+    return catalog.footage(_position("clip", clip, [entry.id for entry in catalog.entries]))
+
+
+def _position(kind: str, wanted: str | int | None, ids: list[str]) -> int:
+    number = str(wanted or 0)
+    if wanted not in ids and number.isdecimal() and int(number) < len(ids):
+        return int(number)
+    return ids.index(pick(kind, wanted, ids).pop())
+
+
+def _video_frames(footage: Footage) -> Iterator[np.ndarray]:
+    tracks = tracks_of(footage)
+    _, height, width, _ = footage.read([0]).shape
+    zoom = _zoom(width, height)
+    size = (max(2, round(width * zoom)), max(2, round(height * zoom)))
+    points = (tracks.points + 0.5) * zoom / RECOGNITION.zoom(height, width) - 0.5
+    smoothing = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    frames = (cv2.resize(f, size, interpolation=smoothing) for f in footage.rgb_frames(TRACK_FPS))
+    return _with_trails(frames, Tracks(points, tracks.start))
+
+
+def _corpus_frames(
+    corpus: Corpus, clip: str | int | None, view: int | None
+) -> Iterator[np.ndarray]:
+    sequence = _position("sequence", clip, [entry.id for entry in corpus.sequences])
+    level = min(range(len(corpus.cameras)), key=lambda v: abs(corpus.cameras[v].zenith - 80))
+    view = _position(
+        "view", level if view is None else view, list(map(str, range(len(corpus.cameras))))
+    )
+    joints = project(corpus.joints(sequence), corpus.projections(sequence)[view])
+    tracks = corpus.tracks(sequence, view)
+    corner, far = joints.min((0, 1)) - 20, joints.max((0, 1)) + 20
+    zoom = _zoom(*(far - corner))
+    width, height = np.maximum((far - corner) * zoom, 2).astype(int)
+
+    def figure(pose: np.ndarray) -> np.ndarray:
+        frame = np.full((height, width, 3), 24, np.uint8)
+        _lines(frame, [pose[[joint, parent]] for joint, parent in enumerate(PARENTS)][1:], _BONE, 3)
+        return frame
+
+    figures = map(figure, (joints - corner) * zoom)
+    return _with_trails(figures, Tracks((tracks.points - corner) * zoom, tracks.start))
+
+
+def _zoom(width: float, height: float) -> float:
+    return min(_SHORTER_SIDE / min(width, height), _LONGER_SIDE / max(width, height))
+
+
+def _with_trails(frames: Iterable[np.ndarray], tracks: Tracks) -> Iterator[np.ndarray]:
+    order = np.argsort(tracks.start, kind="stable")
+    tracks = tracks[order]
+    lives = np.convolve(np.bincount(tracks.start, minlength=1), np.ones(TRACK_STEPS + 1))
+    tracks = tracks[:: max(1, int(np.ceil(lives.max() / _MOST_TRAILS)))]
+    for number, frame in enumerate(frames):
+        live = tracks[slice(*np.searchsorted(tracks.start, [number - TRACK_STEPS, number + 1]))]
+        trails = [p[: number - start + 1] for p, start in zip(live.points, live.start, strict=True)]
+        _lines(frame, trails, _TRAIL, 1)
+        _lines(frame, [trail[[-1, -1]] for trail in trails], _HEAD, 3)
+        yield frame
+
+
+def _lines(frame: np.ndarray, lines: list[np.ndarray], colour: tuple[int, ...], width: int) -> None:
+    fixed = [np.rint(line * 2**_SUBPIXEL_BITS).astype(np.int32) for line in lines]
+    cv2.polylines(frame, fixed, False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)

@@ -1,0 +1,54 @@
+"""Writing video files and pictures."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.storage import atomic_path
+
+# The codec, pixel format and options for each kind of file.
+_ENCODINGS = {
+    ".mp4": ("libx264", "yuv420p", {"crf": "16", "preset": "veryfast"}),
+    ".avi": ("mpeg4", "yuv420p", {"qmin": "2", "qmax": "2"}),
+    ".gif": ("gif", "rgb8", {}),
+}
+_RAW_GREY = ("rawvideo", "gray", dict[str, str]())
+
+
+def check_video_name(path: Path) -> None:
+    if path.suffix.lower() not in _ENCODINGS:
+        raise InputError(f"{path}: the output must end in one of {', '.join(_ENCODINGS)}")
+
+
+def write_video(
+    path: Path, frames: Iterable[np.ndarray], fps: float, raw_grey: bool = False
+) -> None:
+    """Write RGB frames (height, width, 3)."""
+    check_video_name(path)
+    codec, pixel_format, options = _RAW_GREY if raw_grey else _ENCODINGS[path.suffix.lower()]
+    frames = iter(frames)
+    first, converter = next(frames), VideoReformatter()
+    height, width = (side - side % 2 for side in first.shape[:2])  # as yuv420p needs
+    with atomic_path(path) as partial, partial.open("wb") as file, av.open(file, "w") as container:
+        stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width, stream.pix_fmt = height, width, pixel_format
+        stream.codec_context.thread_count = 1  # the bytes would depend on their number
+        for pixels in chain([first], frames):
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(pixels[:height, :width]), "rgb24"
+            )
+            container.mux(stream.encode(converter.reformat(frame, format=pixel_format, threads=1)))
+        container.mux(stream.encode())
+
+
+def write_picture(path: Path, pixels: np.ndarray) -> None:
+    with atomic_path(path) as partial:
+        Image.fromarray(pixels).save(partial, quality=92, compress_level=1)

@@ -1,0 +1,121 @@
+"""What every source of frames offers, whether it is a file, a folder or part of either."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rnktm_bench.errors import InputError
+from rnktm_bench.storage import fingerprint
+
+MAX_PIXELS = 8192 * 4352
+MAX_CLIP_BYTES = 8 * 2**30
+_LONGEST_PAUSE_SECONDS = 1.0
+
+
+class Footage(ABC):
+    """Upright RGB frames (height, width, 3), each with a time. It holds no file open."""
+
+    path: Path
+
+    @property
+    @abstractmethod
+    def fps(self) -> float:
+        """The average rate."""
+
+    @abstractmethod
+    def times(self) -> np.ndarray:
+        """Seconds from the first frame to each frame."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A hash of the contents, whatever the files are called."""
+
+    @abstractmethod
+    def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
+        """The frames with these numbers, which strictly increase."""
+
+    def frames_at(self, numbers: ArrayLike) -> Iterator[np.ndarray]:
+        """The frames with these numbers, which may repeat but not decrease."""
+        distinct, counts = np.unique(numbers, return_counts=True)
+        for frame, count in zip(self._decode(distinct), counts, strict=True):
+            yield from repeat(frame, count)
+
+    def read(self, numbers: ArrayLike) -> np.ndarray:
+        """The frames with these numbers, in any order, as (time, height, width, 3)."""
+        order = np.argsort(numbers)
+        frames = self.frames_at(numbers)
+        first = next(frames)
+        if first.nbytes * len(order) > MAX_CLIP_BYTES:
+            raise InputError(
+                f"{self.path}: {len(order)} frames would pass the limit of "
+                f"{MAX_CLIP_BYTES >> 30} GB for one item; give a sampler, such as Uniform(16)"
+            )
+        clip = np.empty((len(order), *first.shape), np.uint8)
+        for row, frame in zip(order, chain([first], frames), strict=True):
+            clip[row] = frame
+        return clip
+
+    def rgb_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
+        """Every frame, or the nearest to each tick of a steady rate."""
+        times = self.times()
+        return self.frames_at(np.arange(len(times)) if fps is None else at_rate(times, fps))
+
+    def check(self) -> None:
+        """Decode every frame, to raise whatever reading one could."""
+        deque(self.rgb_frames(), maxlen=0)
+
+    def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
+        import cv2
+
+        return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in self.rgb_frames(fps))
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt(Footage):
+    """Some frames of other footage, shown at the given times."""
+
+    whole: Footage
+    numbers: np.ndarray  # never decreasing
+    seconds: np.ndarray
+    rate: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", self.whole.path)
+
+    @property
+    def fps(self) -> float:
+        return self.rate
+
+    def times(self) -> np.ndarray:
+        return self.seconds - self.seconds[0]
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.whole.fingerprint(), self.numbers, self.times(), self.rate)
+
+    def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
+        return self.whole.frames_at(self.numbers[numbers])
+
+
+def nearest(times: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """The number of the frame nearest to each moment."""
+    return np.searchsorted((times[:-1] + times[1:]) / 2, moments, side="right")
+
+
+def at_rate(times: np.ndarray, fps: float) -> np.ndarray:
+    """The numbers of the frames that play this footage at a steady rate."""
+    # A long pause holds no motion, however many times its frame is repeated.
+    excess = np.maximum(np.diff(times, prepend=0) - _LONGEST_PAUSE_SECONDS, 0)
+    times = times - np.cumsum(excess)
+    return nearest(times, np.arange(math.ceil(times[-1] * fps + 0.5)) / fps)
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path}: frames are larger than the limit of 8K")
