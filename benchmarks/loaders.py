@@ -7,7 +7,6 @@ python benchmarks/loaders.py memory CORPUS VIDEO
 
 import json
 import multiprocessing
-import os
 import re
 import shutil
 import sys
@@ -130,7 +129,7 @@ def repeated_video(video, folder, times):
     shots = product(range(1, 18), range(1, 41), (1, 2, 3), (1, 2), range(1, 61))
     for setup, performer, camera, take, action in islice(shots, times * 5688):
         name = f"S{setup:03}C{camera:03}P{performer:03}R{take:03}A{action:03}_rgb.avi"
-        os.symlink(Path(video).absolute(), folder / name)
+        (folder / name).symlink_to(Path(video).absolute())
 
 
 def peak_megabytes(kind, folder):

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from rnktm_bench.features.profile import VideoProfile
     from rnktm_bench.features.tracks import Tracks
 
+_UTF8 = ("utf-8", "surrogatepass")  # file names need not be valid text
+
 
 class Catalog:
     """Made from names alone; no video is opened until it is asked for."""
@@ -212,7 +214,7 @@ class _Entries(_Lazy):
     def __init__(self, entries: list[Entry], root: str) -> None:
         self._root = root
         rows = [
-            os.fsencode("\0".join(map(str, entry._replace(path=entry.path.removeprefix(root)))))
+            "\0".join(map(str, entry._replace(path=entry.path.removeprefix(root)))).encode(*_UTF8)
             for entry in entries
         ]
         self._text, self._ends = b"".join(rows), np.cumsum([0, *map(len, rows)])
@@ -221,7 +223,7 @@ class _Entries(_Lazy):
         return len(self._ends) - 1
 
     def _element(self, index: int) -> Entry:
-        row = os.fsdecode(self._text[self._ends[index] : self._ends[index + 1]])
+        row = self._text[self._ends[index] : self._ends[index + 1]].decode(*_UTF8)
         clip, label, view, subject, variant, path, first, stop, performance = row.split("\0")
         path = str(Path(self._root, path))
         return Entry(clip, label, view, subject, variant, path, int(first), int(stop), performance)

@@ -10,7 +10,7 @@ from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.loaders.layout import Archive, Layout, Needs
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name
 from rnktm_bench.paths import dataset_dir
-from rnktm_bench.storage import hold_lock
+from rnktm_bench.storage import hold_lock, remove_leftovers
 from rnktm_bench.transfer import fetch, join, unpack
 
 log = logging.getLogger(__name__)
@@ -60,6 +60,7 @@ def _download(layout: Layout, root: Path, variant: str, mirror: str | None) -> N
     if all(_folder_of(archive, root).exists() for archive in chosen.archives):
         return  # without a lock, so that a read-only copy will do
     with hold_lock(root, wait=True):
+        remove_leftovers(root)
         for archive in chosen.archives:
             if not _folder_of(archive, root).exists():
                 _install(archive, root, mirror)

@@ -64,7 +64,7 @@ class Layout:
     subject_groups: Mapping[str, Sequence[str]] = {}
     # Whether a clip is in the test set, for each named protocol. The first is the default.
     protocols: Mapping[str, Callable[[Entry], bool]] = {}
-    fps = 25.0  # of frame folders, which record none
+    fps = 25.0  # of frame folders and skeletons, which record none
     pictures: str | tuple[str, ...] = (".jpg", ".jpeg")  # how their frames' names end
 
     def variants_with(self, needs: Needs) -> list[str]:

@@ -59,6 +59,7 @@ class NTU60Layout(Layout):
     classes, views = ACTIONS[:60], (1, 2, 3)
     subjects = tuple(f"P{number:03}" for number in range(1, 41))
     protocols = {"cross-view": _from_camera_1, "cross-subject": _of_a_test_performer}
+    fps = 30.0
 
     def clips_in(self, folder: Path, subfolders: list[str], files: list[str]) -> Iterable[Entry]:
         for name in files:

@@ -38,7 +38,7 @@ class _OwnLayout(Layout):
 class FolderLayout(_OwnLayout):
     """`pattern` describes the path of a clip below the root, without its extension."""
 
-    name, title = "folders", "clips in folders"
+    name, title = "folders", "your own folders"
     access = "put videos or frame folders there"
     variants = {"clips": Variant("walk/clip.mp4")}
 
@@ -75,7 +75,7 @@ class FolderLayout(_OwnLayout):
 class CSVLayout(_OwnLayout):
     """The root is the file. Paths in it start from its folder."""
 
-    name, title = "csv", "clips listed in a CSV file"
+    name, title = "csv", "your own list"
     access = "list videos or frame folders under the header path,label,view,subject"
     variants = {"clips": Variant("videos/clip.mp4,walk,front,ann")}
 

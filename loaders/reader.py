@@ -106,5 +106,19 @@ class Reader:
         return clip.permute(*map("TCHW".index, self.output_format))
 
 
+class HasReader:
+    """Lets `dataset.transform` be read and replaced, as with torchvision's Datasets."""
+
+    reader: Reader
+
+    @property
+    def transform(self) -> Transform | None:
+        return self.reader.transform
+
+    @transform.setter
+    def transform(self, transform: Transform | None) -> None:
+        self.reader.transform = transform
+
+
 def _frames(footage: Footage, numbers: np.ndarray) -> torch.Tensor:
     return torch.from_numpy(footage.read(numbers)).permute(0, 3, 1, 2)

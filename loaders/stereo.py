@@ -12,7 +12,7 @@ import torch
 
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.loaders.items import Item, Items, Transform
-from rnktm_bench.loaders.reader import Output, OutputFormat, Reader
+from rnktm_bench.loaders.reader import HasReader, Output, OutputFormat, Reader
 from rnktm_bench.loaders.rendered import find_renderings
 from rnktm_bench.loaders.sampling import Sampler
 from rnktm_bench.loaders.videos import ClipDataset
@@ -39,7 +39,7 @@ class _Scene:
     cameras: dict[int, Any]  # for each view in order, a path or an index into a dataset
 
 
-class StereoPairs(Items):
+class StereoPairs(HasReader, Items):
     """Items are a pair of inputs, aligned by time and transformed alike, and a label.
 
     `source` is one of
@@ -73,6 +73,8 @@ class StereoPairs(Items):
         self.packing, self.fps = packing, fps
         self._catalog = source.catalog if isinstance(source, ClipDataset) else None
         if isinstance(source, ClipDataset):
+            if packing or start_times is not None:
+                raise InputError("a Dataset's views take no packing or start_times")
             self._scenes, classes = _scenes_of(source), source.classes
             self.is_rendered = source.catalog.is_rendered
         else:

@@ -12,7 +12,7 @@ from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.items import Item, Items, Transform
 from rnktm_bench.loaders.layout import Layout, Needs
 from rnktm_bench.loaders.own import DEFAULT_PATTERN, CSVLayout, FolderLayout
-from rnktm_bench.loaders.reader import Output, OutputFormat, Reader
+from rnktm_bench.loaders.reader import HasReader, Output, OutputFormat, Reader
 from rnktm_bench.loaders.registry import LAYOUTS
 from rnktm_bench.loaders.sampling import Sampler, sample
 from rnktm_bench.loaders.selection import Names
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-class ClipDataset(Items):
+class ClipDataset(HasReader, Items):
     """Items are an input and a zero-based label, then a dict if `metadata` is set.
 
     By default the input is the whole clip as RGB uint8 (time, 3, height, width).
@@ -78,21 +78,14 @@ class ClipDataset(Items):
             len(catalog), catalog.classes, target_transform, metadata, seed, self.reader.time_axis
         )
 
-    @property
-    def transform(self) -> Transform | None:
-        return self.reader.transform
-
-    @transform.setter
-    def transform(self, transform: Transform | None) -> None:
-        self.reader.transform = transform
-
     def __getitem__(self, index: int) -> Item:
         catalog, reader, clip = self.catalog, self.reader, self.clips[index]
         seed = self._draws.next_seed(index, clip.id)
         numbers: np.ndarray | None
         if reader.output == "skeleton":
             joints = catalog.skeleton(index)
-            numbers = sample(reader.sampler, np.arange(len(joints)) / catalog.fps, seed)
+            fps = catalog.truth(index).get("fps", catalog.fps)
+            numbers = sample(reader.sampler, np.arange(len(joints)) / fps, seed)
             inputs = reader.transformed(seed, torch.from_numpy(joints[numbers]))
         else:
             boxes = catalog.boxes(index) if reader.output == "frames-and-boxes" else None

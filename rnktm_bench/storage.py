@@ -146,9 +146,17 @@ def claim_folder(folder: Path, marker: str) -> Iterator[None]:
     if not (folder / marker).exists() and not all(is_hidden(p.name) for p in folder.iterdir()):
         raise InputError(f"{folder}: holds other files; choose a new or empty folder")
     with hold_lock(folder):
-        for leftover in folder.rglob(f"{_PARTIAL}*"):
-            leftover.unlink(missing_ok=True)
+        remove_leftovers(folder)
         yield
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete what atomic writes left when a run was killed. The folder must be locked."""
+    for leftover in list(folder.rglob(f"{_PARTIAL}*")):
+        if leftover.is_dir():
+            shutil.rmtree(leftover)
+        else:
+            leftover.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,8 @@ from rnktm_bench.errors import InputError
 MAX_TABLE_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
 _MOST_ROWS_ABOVE_THE_HEADER = 20
+# What programs write for a missing value, and control characters.
+_NO_VALUE = re.compile(r"^(NaN|nan|NULL|#?N/A|n/a|#[A-Z/0]+[!?])$|[\x00-\x08\x0e-\x1f]")
 
 Columns = Mapping[str, Sequence[str]]  # each column's name, and what else people call it
 
@@ -38,12 +41,15 @@ def read_table(
         row = {name: cells[place] if place < len(cells) else "" for name, place in places.items()}
         if blank := [name for name in required if not row[name]]:
             raise InputError(f"{path}: line {line} has no {blank[0]}")
+        for name, cell in row.items():
+            if _NO_VALUE.search(cell):
+                raise InputError(f"{path}: line {line} has {cell!r} for its {name}")
         yield line, row
 
 
 def plain(name: str) -> str:
     """What stays the same however a name is typed: not its case, spacing or zeros."""
-    name = " ".join(name.casefold().split())
+    name = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
     number = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", name)
     return number[1] if number else name
 

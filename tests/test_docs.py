@@ -22,3 +22,10 @@ def test_the_python_examples_run(home, tiny_ixmas, tmp_path, monkeypatch):
     assert len(run_examples("docs/generate.md")["corpus"]) == 11
     assert len(run_examples("docs/r-nktm.md")["model"].card.epochs) == 2
     assert len(run_examples("docs/evaluation.md")["results"]) == 2
+    loaders = run_examples("docs/loaders.md")
+    assert (len(loaders["train"]), loaders["first"].shape[1]) == (16, 50)
+
+
+def test_the_example_of_rendering_runs(opengl, home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_examples("docs/render.md")["calibration"][:2, 2].tolist() == [47.5, 35.5]

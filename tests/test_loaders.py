@@ -79,7 +79,10 @@ def test_clips_of_unequal_length_are_padded_into_a_batch(tiny_ixmas, output_form
 
 
 def test_plain_callables_transform_the_input_and_the_label(tiny_ixmas):
-    assert IXMAS(tiny_ixmas, transform=len, target_transform=str)[0] == (19, "3")
+    dataset = IXMAS(tiny_ixmas, transform=len, target_transform=str)
+    assert dataset[0] == (19, "3")
+    dataset.transform = torch.numel
+    assert dataset[0][0] == 19 * 3 * 64 * 48
 
 
 def test_a_transform_is_drawn_once_a_clip_and_anew_at_each_visit(tmp_path):

@@ -63,6 +63,7 @@ def test_a_csv_reads_the_same_however_it_is_saved(listed, save):
         ("a.avi", "z.avi", "line 2: there is no .*z.avi"),
         ("d.avi", "a.avi", "line 5 lists clips/a.avi again, after line 2"),
         ("side", "", "line 3 has no view"),
+        ("side", "#N/A", "line 3 has '#N/A' for its view"),
         ("sit down", "sit, down", "line 4 has more cells"),
     ],
 )
@@ -75,7 +76,7 @@ def test_a_csv_in_another_encoding_says_how_to_save_it(listed, refused):
     assert "save it as 'CSV UTF-8'" in refused("datasets", "verify", listed(TABLE, "cp1252"))
 
 
-cells = st.text(st.characters(codec="utf-8", exclude_characters="\r\0#"), min_size=1, max_size=6)
+cells = st.text(st.sampled_from('ab é"\n,;|\t'), min_size=1, max_size=6)
 
 
 @given(st.lists(st.tuples(cells.filter(str.strip), cells), max_size=4), st.sampled_from(",;\t|"))

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -71,7 +72,7 @@ def labelled_roles(
 def assign(roles: list[Role], slots: Sequence[str], fits: Callable[[Role], bool]) -> list[Role]:
     """File each action under the class of the same name, or else under the first one free."""
     actions = list(dict.fromkeys(role.action for role in roles))
-    alike = {re.sub(r"\W", "", slot): slot for slot in slots}
+    alike = {_letters(slot): slot for slot in slots}
     filed = {action: alike.pop(key) for action in actions if (key := _letters(action)) in alike}
     filed |= zip(
         [a for a in actions if a not in filed], alike.values() if slots else actions, strict=False
@@ -112,9 +113,10 @@ def _letters(name: str) -> str:
 
 def _by_folder(takes: Sequence[Take]) -> Iterator[Role]:
     folders = [t.member.parent.name if isinstance(t, MocapTake) else "" for t in takes]
+    several = len(set(folders)) > 1  # one folder for all says nothing
     for take, folder in zip(takes, folders, strict=True):
-        # CMU's folders are numbered by subject, and one folder for all says nothing.
-        named = len(set(folders)) > 1 and folder and not folder.isdecimal()
+        # CMU's folders are numbered by subject.
+        named = several and folder and not folder.isdecimal()
         action = take.label or (folder_name(folder) if named else UNLABELLED)
         yield Role(take, action, _subject(take))
 
@@ -126,6 +128,7 @@ def _listed(source: MotionSource, path: Path) -> Iterator[Role]:
         take = takes.get(name) or takes.get(Path(name).stem)
         if take is None:
             raise InputError(f"{where}: {source.name} has no take {row['take']!r}")
+        row = {k: " ".join(unicodedata.normalize("NFKC", v).split()) for k, v in row.items()}
         subject = row.get("subject") or _subject(take)
         for text in (row["label"], subject):
             if not _FOLDER_NAME.fullmatch(text):

@@ -133,14 +133,12 @@ def _export_features(
         parts = {f"view{view}": open_catalog(views=names[view]) for view in views}
 
     def batches(catalog: Catalog) -> Iterator[Columns]:
-        for start in with_progress(range(0, len(catalog), _CLIPS_AT_ONCE), "Exporting", None):
+        count = partial(_histogram, model.codebook)
+        for start in range(0, len(catalog), _CLIPS_AT_ONCE):
             indices = range(len(catalog))[start : start + _CLIPS_AT_ONCE]
-            count = partial(_histogram, model.codebook)
-            counts = np.array(
-                map_processes(
-                    count, list(map(catalog.footage, indices)), workers, "Tracking videos"
-                )
-            )
+            footage = list(map(catalog.footage, indices))
+            doing = f"Encoding clips {start + 1} to {indices.stop} of {len(catalog)}"
+            counts = np.array(map_processes(count, footage, workers, doing))
             clips = [catalog.clips[index].model_dump() for index in indices]
             columns: Columns = {name: [clip[name] for clip in clips] for name in clips[0]}
             yield columns | {"histogram": counts, "features": model.encode_histograms(counts)}

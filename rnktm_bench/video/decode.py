@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import dropwhile
+from multiprocessing import parent_process
 from pathlib import Path
 
 import av
@@ -36,11 +37,12 @@ class Video(Footage):
     """A video file. Its frames come upright, whatever rotation the file records."""
 
     path: Path
+    threads: int = 0  # that decode it; 0 is one a core
 
     @classmethod
-    def open(cls, path: str | Path) -> "Video":
+    def open(cls, path: str | Path, threads: int = 0) -> "Video":
         """The video at `path`, once it is known to be readable."""
-        video = cls(Path(path))
+        video = cls(Path(path), threads)
         video.times()
         return video
 
@@ -75,13 +77,13 @@ class Video(Footage):
         """By seeking while that gives exactly the wanted frames, and then from the start."""
         stamps, done = self._index.stamps, 0
         if stamps is not None:
-            with _stream(self.path) as stream, suppress(av.FFmpegError):
+            with _stream(self.path, self.threads) as stream, suppress(av.FFmpegError):
                 for frame in _seek_each(stream, stamps, self._index.keyframes, numbers):
                     yield frame
                     done += 1
         if done == len(numbers):
             return
-        with _stream(self.path) as stream:
+        with _stream(self.path, self.threads) as stream:
             frames = (frame for packet in _packets(stream) for frame in _decoded(packet))
             stamped = enumerate(frames) if stamps is None else ((f.pts or 0, f) for f in frames)
             for frame in _on_screen(
@@ -185,7 +187,7 @@ def _decoded(packet: av.Packet) -> list[av.VideoFrame]:
 
 
 @contextmanager
-def _stream(path: Path) -> Iterator[av.VideoStream]:
+def _stream(path: Path, threads: int = 1) -> Iterator[av.VideoStream]:
     # A file object, so that no name is ever taken for a URL or a pattern.
     with (
         _as_input_error(path),
@@ -194,6 +196,8 @@ def _stream(path: Path) -> Iterator[av.VideoStream]:
     ):
         if not container.streams.video or container.streams.video[0].codec_context is None:
             raise InputError(f"{path}: has no video stream that can be decoded")
+        # Worker processes already fill the cores.
+        container.streams.video[0].codec_context.thread_count = 1 if parent_process() else threads
         yield container.streams.video[0]
 
 
