@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,15 +54,7 @@ def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
 
 
 def limit_threads_in_worker() -> None:
-    """The workers already fill the cores, and OpenCV's threads can hang after a fork."""
     if get_worker_info() is not None:
-        _limit_threads(os.getpid())
+        from rnktm_bench.parallel import limit_threads
 
-
-@cache
-def _limit_threads(process: int) -> None:
-    import cv2
-    from threadpoolctl import threadpool_limits
-
-    cv2.setNumThreads(0)  # 1 would wait for the parent's threads to stop
-    threadpool_limits(1)
+        limit_threads(os.getpid())

@@ -9,7 +9,9 @@ from rnktm_bench.lazy import lazy_exports
 if TYPE_CHECKING:
     from rnktm_bench.evaluation.results import load_results
     from rnktm_bench.evaluation.runner import evaluate
-    from rnktm_bench.features.extract import extract, extract_to_file
+    from rnktm_bench.features.extract import extract
+    from rnktm_bench.features.extract_files import extract_to_file, extract_to_folder
+    from rnktm_bench.features.settings import TrackerSettings
     from rnktm_bench.generators.cameras import Camera
     from rnktm_bench.generators.corpus import Corpus
     from rnktm_bench.generators.generate import generate
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from rnktm_bench.models.card import TrainingSettings
     from rnktm_bench.models.rnktm import RNKTM
     from rnktm_bench.models.training import train
+    from rnktm_bench.parallel import on_cluster
     from rnktm_bench.reports.export import export
     from rnktm_bench.reports.formats import table
     from rnktm_bench.reports.preview import preview
@@ -38,15 +41,18 @@ __getattr__ = lazy_exports(
         "Camera": "generators.cameras",
         "Corpus": "generators.corpus",
         "CorpusSettings": "generators.manifest",
+        "TrackerSettings": "features.settings",
         "TrainingSettings": "models.card",
         "demo": "walkthrough",
         "download": "loaders.download",
         "evaluate": "evaluation.runner",
         "export": "reports.export",
         "extract": "features.extract",
-        "extract_to_file": "features.extract",
+        "extract_to_file": "features.extract_files",
+        "extract_to_folder": "features.extract_files",
         "generate": "generators.generate",
         "load_results": "evaluation.results",
+        "on_cluster": "parallel",
         "preview": "reports.preview",
         "render": "generators.rendering.render",
         "table": "reports.formats",
@@ -60,6 +66,7 @@ __all__ = [
     "Corpus",
     "CorpusSettings",
     "InputError",
+    "TrackerSettings",
     "TrainingSettings",
     "demo",
     "download",
@@ -67,8 +74,10 @@ __all__ = [
     "export",
     "extract",
     "extract_to_file",
+    "extract_to_folder",
     "generate",
     "load_results",
+    "on_cluster",
     "preview",
     "render",
     "table",

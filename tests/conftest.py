@@ -3,6 +3,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
+# Before any kernel is declared. Each test's own home would otherwise have them compiled again.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache/kernels"))
+
 from fabricate import write_ixmas
 from hypothesis import HealthCheck, settings
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from rnktm_bench.compiled import inlined, kernel
 from rnktm_bench.errors import InputError
 
 MAX_JOINTS = 1000
@@ -75,7 +75,7 @@ def read_numbers(words: Sequence[str], count: int, line: int) -> list[float]:
     return numbers
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _forward_kinematics(
     parents: np.ndarray,
     offsets: np.ndarray,
@@ -125,6 +125,6 @@ def _forward_kinematics(
     return positions, rotations
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]

@@ -15,6 +15,9 @@ Pattern = Annotated[
     str | None, Option(help="How your own folders are named, such as '{label}/{view}/{subject}/*'.")
 ]
 Workers = Annotated[int | None, Option(help="How many workers to use.  [default: one a core]")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or its .json file, to work on.")
+]
 Seed = Annotated[int, Option(help="Seed of every random choice.")]
 
 

@@ -13,7 +13,7 @@ from rnktm_bench.storage import fingerprint, read_arrays, write_arrays
 from rnktm_bench.video.footage import Footage
 
 # Raise this whenever the same video and profile would give other tracks.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 
 def tracks_of(footage: Footage, profile: VideoProfile = RECOGNITION) -> Tracks:
@@ -37,7 +37,7 @@ def cached_tracks(
 
 
 def _entry(footage: Footage, profile: VideoProfile) -> Path:
-    folder = cache_dir() / "tracks" / fingerprint(CACHE_VERSION, profile)
+    folder = cache_dir().absolute() / "tracks" / fingerprint(CACHE_VERSION, profile)
     return folder / f"{footage.fingerprint()}.safetensors"
 
 

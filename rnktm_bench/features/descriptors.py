@@ -4,181 +4,303 @@ With a fixed camera most tracks are rejected, so a frame is described only once 
 through it has ended: then just the accepted ones are described, and just where they are.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-import cv2
 import numpy as np
 
 from rnktm_bench.compiled import kernel
 from rnktm_bench.features.settings import TrackerSettings
-from rnktm_bench.features.tracker import LevelStep
+from rnktm_bench.features.tracker import Step
+from rnktm_bench.parallel import Mapper
+from rnktm_bench.simd import LANES, Float, Memory, Value, vectorised
 
+# The eight orientations of a histogram are the lanes of one vector.
 BINS = {"hog": 8, "hof": 9, "mbhx": 8, "mbhy": 8}
+_HOG, _HOF, _MBHX, _MBHY = range(4)
 
 _STILL_FLOW = 0.4
 _BIN_FLOOR = 0.05
-f32 = np.float32
 
 Descriptors = dict[str, np.ndarray]  # by name: (tracks, values)
+# A step, and for its tracks the sums (temporal cells, tracks, the four histograms side by side).
+_Pending = tuple[Step, np.ndarray]
 
 
 def describe(
-    steps: Iterable[list[LevelStep]], settings: TrackerSettings
-) -> Iterator[list[tuple[LevelStep, Descriptors]]]:
-    """Pair each level of each step with the descriptors of its finished tracks."""
-    window: deque[list[tuple[LevelStep, np.ndarray]]] = deque()
-
-    def finish_oldest() -> list[tuple[LevelStep, Descriptors]]:
-        for level in zip(*window, strict=True):
-            _describe_first_frame(level, settings)
-        return [(level, _by_name(sums, settings)) for level, sums in window.popleft()]
-
-    for step in steps:
-        window.append([(level, _zero_sums(len(level.finished), settings)) for level in step])
-        if len(window) == settings.steps:
-            yield finish_oldest()
-    while window:
-        yield finish_oldest()
+    steps: Iterable[Step], settings: TrackerSettings, mapper: Mapper = map
+) -> Iterator[tuple[Step, Descriptors]]:
+    """Pair each step with the descriptors of its finished tracks."""
+    for window, values in mapper(partial(_describe_first, settings), _windows(steps, settings)):
+        start = 0
+        for (step, sums), _, cell in _passing_through(window, settings):
+            sums[cell] += values[start : start + len(step.finished)]
+            start += len(step.finished)
+        yield window[0][0], _by_name(window[0][1], settings)
 
 
-def no_descriptors(settings: TrackerSettings) -> Descriptors:
-    """Arrays of the right widths, with no rows."""
-    return _by_name(_zero_sums(0, settings), settings)
+def widths(settings: TrackerSettings) -> dict[str, int]:
+    cells = settings.spatial_cells**2 * settings.temporal_cells
+    return {name: cells * bins for name, bins in BINS.items()}
 
 
-def _zero_sums(count: int, settings: TrackerSettings) -> np.ndarray:
-    """(tracks, temporal cells, the four histograms of one step side by side)."""
+def _windows(steps: Iterable[Step], settings: TrackerSettings) -> Iterator[tuple[_Pending, ...]]:
+    """Each step, with the later ones whose tracks can have passed through it."""
+    window: deque[_Pending] = deque()
     width = settings.spatial_cells**2 * sum(BINS.values())
-    return np.zeros((count, settings.temporal_cells, width), f32)
+    for step in steps:
+        sums = np.zeros((settings.temporal_cells, len(step.finished), width), np.float32)
+        window.append((step, sums))
+        if len(window) == settings.steps:
+            yield tuple(window)
+            window.popleft()
+    while window:
+        yield tuple(window)
+        window.popleft()
+
+
+def _passing_through(
+    window: tuple[_Pending, ...], settings: TrackerSettings
+) -> Iterator[tuple[_Pending, int, int]]:
+    """The steps whose tracks count the window's first frame, their age there and its cell."""
+    for later, pending in enumerate(window):
+        age = settings.steps - 1 - later
+        cell = age // (settings.steps // settings.temporal_cells)
+        if len(pending[0].finished) and cell < settings.temporal_cells:
+            yield pending, age, cell
+
+
+def _describe_first(
+    settings: TrackerSettings, window: tuple[_Pending, ...]
+) -> tuple[tuple[_Pending, ...], np.ndarray]:
+    frame, width = window[0][0], window[0][1].shape[2]
+    passing = [(step, age) for (step, _), age, _ in _passing_through(window, settings)]
+    values = np.empty((sum(len(step.finished) for step, _ in passing), width), np.float32)
+    if passing:
+        points = np.concatenate([step.finished[:, age] for step, age in passing])
+        level_of = np.concatenate([step.level_of for step, _ in passing])
+        shape = settings.patch, settings.spatial_cells
+        for number, level in enumerate(frame.levels):
+            images = frame.greys[number], frame.flows[number], level.width, level.height
+            _describe_patches(*images, points, level_of, number, *shape, values)
+    return window, values
 
 
 def _by_name(sums: np.ndarray, settings: TrackerSettings) -> Descriptors:
     descriptors, start = {}, 0
+    cells, count, _ = sums.shape
     for name, bins in BINS.items():
         width = settings.spatial_cells**2 * bins
-        means = sums[..., start : start + width] / (settings.steps // settings.temporal_cells)
-        descriptors[name] = means.reshape(len(sums), settings.temporal_cells * width)
+        means = np.divide(
+            sums[..., start : start + width].swapaxes(0, 1), settings.steps // cells, order="C"
+        )
+        descriptors[name] = means.reshape(count, cells * width)
         start += width
     return descriptors
 
 
-def _describe_first_frame(
-    window: tuple[tuple[LevelStep, np.ndarray], ...], settings: TrackerSettings
+@kernel
+def _describe_patches(
+    grey: np.ndarray,
+    flow: np.ndarray,
+    width: int,
+    height: int,
+    points: np.ndarray,
+    level_of: np.ndarray,
+    level: int,
+    patch: int,
+    cells: int,
+    out: np.ndarray,
 ) -> None:
-    """Add the window's first frame to the descriptors of each track that passed through it."""
-    frame = window[0][0]
-    steps_per_cell = settings.steps // settings.temporal_cells
-    last_corner = np.array([frame.level.width, frame.level.height]) - settings.patch
-    corners, targets = [], []
-    for later, (step, sums) in enumerate(window):
-        age = settings.steps - 1 - later
-        if len(step.finished) and age // steps_per_cell < settings.temporal_cells:
-            corners.append(step.finished[:, age])
-            targets.append(sums[:, age // steps_per_cell])
-    if not targets:
+    """Fill the rows of `out` that belong to this level's points.
+
+    Integral histograms are built down the image, and only as many rows kept as a patch has. A
+    patch is read as soon as its last row is there.
+    """
+    side = patch // cells
+    span = side * cells
+    lefts, earlier = np.empty(len(points), np.int64), np.empty(len(points), np.int64)
+    latest = np.full(height + 1, -1)  # chains of the patches that end above each row
+    needed = np.zeros(height, np.bool_)
+    left, right = width, 0
+    for i in range(len(points)):
+        if level_of[i] == level:
+            lefts[i] = min(max(int(np.rint(points[i, 0])) - patch // 2, 0), width - patch)
+            bottom = min(max(int(np.rint(points[i, 1])) - patch // 2, 0), height - patch) + span
+            if latest[bottom] < 0:
+                needed[bottom - span : bottom] = True
+            earlier[i], latest[bottom] = latest[bottom], i
+            left, right = min(left, lefts[i] // LANES * LANES), max(right, lefts[i] + span)
+    if not right:
         return
-    corner = np.rint(np.concatenate(corners)).astype(np.int64) - settings.patch // 2
-    corner = np.minimum(np.maximum(corner, 0), last_corner)
 
-    # One pixel of margin, so that gradients inside the patches are those of the whole frame.
-    left, top = np.maximum(corner.min(0) - 1, 0)
-    right, bottom = corner.max(0) + settings.patch + 1
-    corner -= (left, top)
-    u, v = np.ascontiguousarray(frame.flow[:, top:bottom, left:right])
-    fields = {
-        "hog": _gradient(frame.grey[top:bottom, left:right]),
-        "hof": (u, v),
-        "mbhx": _gradient(u),
-        "mbhy": _gradient(v),
-    }
-    cells, side = settings.spatial_cells, settings.patch // settings.spatial_cells
-    values = np.hstack(
-        [
-            _patch_histograms(_integral_histogram(*fields[name], bins), corner, cells, side)
-            for name, bins in BINS.items()
-        ]
+    room = -((left - right) // LANES) * LANES
+    lengths, angles = np.empty(room, np.float32), np.empty(room, np.float32)
+    ring = np.empty((span + 1, (room + 1) * LANES), np.float32)
+    stills = np.empty((span + 1, room + 1), np.int32)
+    running, histogram = (
+        np.empty(LANES, np.float32),
+        np.zeros(9 * cells * cells + LANES, np.float32),
     )
+    edges = np.empty(cells + 1, np.int64)
     start = 0
-    for target in targets:
-        target += values[start : start + len(target)]
-        start += len(target)
-
-
-def _gradient(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return cv2.Sobel(image, cv2.CV_32F, 1, 0, ksize=1), cv2.Sobel(image, cv2.CV_32F, 0, 1, ksize=1)
-
-
-@kernel
-def _integral_histogram(xs: np.ndarray, ys: np.ndarray, bins: int) -> np.ndarray:
-    """Sums of each orientation bin over the pixels above and to the left."""
-    height, width = xs.shape
-    integral = np.empty((height + 1, width + 1, bins), f32)
-    rows = integral.reshape(height + 1, -1)
-    rows[0] = 0
-    lengths, angles = np.empty(width, f32), np.empty(width, f32)
-    for y in range(height):
-        _polar(xs[y], ys[y], lengths, angles)
-        above, row = rows[y], rows[y + 1]
-        row[:] = 0
-        for x in range(width):
-            at = np.uint64((x + 1) * bins)
-            if bins == 9 and lengths[x] <= f32(_STILL_FLOW):
-                row[at + np.uint64(8)] = 1
-            else:
-                lower = np.uint64(angles[x])
-                upper_share = (angles[x] - f32(lower)) * lengths[x]
-                row[at + (lower & np.uint64(7))] = lengths[x] - upper_share
-                row[at + ((lower + np.uint64(1)) & np.uint64(7))] = upper_share
-        # With the stride a constant, the running sums are vectorised.
-        if bins == 8:
-            for i in range(8 * width):
-                row[i + 8] += row[i]
-        else:
-            for i in range(9 * width):
-                row[i + 9] += row[i]
-        for i in range(len(row)):
-            row[i] += above[i]
-    return integral
-
-
-@kernel
-def _polar(xs: np.ndarray, ys: np.ndarray, lengths: np.ndarray, angles: np.ndarray) -> None:
-    """Lengths, and angles in eighths of a turn by the polynomial that OpenCV uses."""
-    for i in range(len(xs)):
-        x, y = xs[i], ys[i]
-        r = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + f32(2.2e-16))
-        s = r * r
-        angle = r * (
-            f32(0.99978784) + s * (f32(-0.3258084) + s * (f32(0.15557865) - s * f32(0.04432656)))
-        )
-        angle *= f32(4 / np.pi)
-        angle = f32(2) - angle if abs(y) > abs(x) else angle
-        angle = f32(4) - angle if x < 0 else angle
-        angles[i] = f32(8) - angle if y < 0 else angle
-        lengths[i] = np.sqrt(x * x + y * y)
-
-
-@kernel
-def _patch_histograms(
-    integral: np.ndarray, corners: np.ndarray, cells: int, side: int
-) -> np.ndarray:
-    """For each patch, the root of its normalised histogram, by cell column, cell row and bin."""
-    bins = integral.shape[2]
-    out = np.empty((len(corners), cells * cells * bins), f32)
-    for patch in range(len(corners)):
-        total = f32(0)
-        for cell in range(cells * cells):
-            left = np.uint32(corners[patch, 0] + cell // cells * side)
-            top = np.uint32(corners[patch, 1] + cell % cells * side)
-            right, bottom = left + np.uint32(side), top + np.uint32(side)
-            for b in range(bins):
-                inside = (integral[bottom, right, b] - integral[top, right, b]) - (
-                    integral[bottom, left, b] - integral[top, left, b]
+    for kind in range(4):
+        bins = 9 if kind == _HOF else 8
+        for y in range(height):
+            if not needed[y]:
+                continue
+            above, row = y % (span + 1), (y + 1) % (span + 1)
+            if y == 0 or not needed[y - 1]:
+                ring[above], stills[above] = 0, 0
+            _polar_row(kind, grey, flow, width, height, y, left, lengths, angles)
+            if kind == _HOF:
+                count = stills[row, 0] = 0
+                for x in range(room):
+                    count += lengths[x] == 0
+                    stills[row, x + 1] = stills[above, x + 1] + count
+            _start_row(ring, row * ring.shape[1], running)
+            for x in range(0, room, LANES):
+                _integrate(
+                    lengths, angles, x, ring, above * ring.shape[1], row * ring.shape[1], running
                 )
-                value = max(inside, f32(0)) + f32(_BIN_FLOOR)
-                out[patch, np.uint64(cell * bins + b)] = value
-                total += value
-        for i in range(out.shape[1]):
-            out[patch, i] = np.sqrt(out[patch, i] / total)
-    return out
+
+            i = latest[y + 1]
+            for k in range(cells + 1):
+                edges[k] = (y + 1 - span + k * side) % (span + 1)
+            while i >= 0:
+                total, at = np.float32(0), 0
+                for column in range(cells):
+                    a = lefts[i] - left + column * side
+                    b = a + side
+                    for k in range(cells):
+                        top, bottom = edges[k], edges[k + 1]
+                        total += _cell(
+                            ring, top * ring.shape[1], bottom * ring.shape[1], a, b, histogram, at
+                        )
+                        if kind == _HOF:
+                            inside = (
+                                stills[bottom, b]
+                                - stills[top, b]
+                                - stills[bottom, a]
+                                + stills[top, a]
+                            )
+                            histogram[at + 8] = inside + _BIN_FLOOR
+                            total += histogram[at + 8]
+                        at += bins
+                # HOF's last vector runs over into MBH's place, which is filled afterwards.
+                for x in range(0, at, LANES):
+                    _store_root(histogram, x, 1 / total, out, i * out.shape[1] + start + x)
+                i = earlier[i]
+        start += bins * cells * cells
+
+
+@kernel
+def _polar_row(
+    kind: int,
+    grey: np.ndarray,
+    flow: np.ndarray,
+    width: int,
+    height: int,
+    y: int,
+    left: int,
+    lengths: np.ndarray,
+    angles: np.ndarray,
+) -> None:
+    """The vectors of one row from column `left`. Flow that counts as still gets length 0."""
+    stride, plane = flow.shape[2], flow.shape[1] * flow.shape[2]
+    inner = 0 < y < height - 1  # the gradient across a mirrored border is zero
+    if kind == _HOG:
+        at, down = (y + 1) * grey.shape[1] + 1 + left, inner * grey.shape[1]
+        for x in range(0, len(lengths), LANES):
+            _polar_gradient(grey, at + x, down, left + x, width, lengths, angles, x)
+    elif kind == _HOF:
+        for x in range(0, len(lengths), LANES):
+            _polar_flow(flow, y * stride + left + x, plane, lengths, angles, x)
+    else:
+        at = (kind == _MBHY) * plane + y * stride + left
+        for x in range(0, len(lengths), LANES):
+            _polar_gradient(flow, at + x, inner * stride, left + x, width, lengths, angles, x)
+
+
+@vectorised
+def _polar_gradient(
+    image: Memory,
+    at: Value,
+    down: Value,
+    column: Value,
+    width: Value,
+    lengths: Memory,
+    angles: Memory,
+    to: Value,
+) -> None:
+    columns = column.constants(range(LANES)) + column
+    dx = ((columns > 0) & (columns < width - 1)).select(image.load(at + 1) - image.load(at - 1), 0)
+    length, angle = _polar(dx, image.load(at + down) - image.load(at - down))
+    lengths.store(to, length)
+    angles.store(to, angle)
+
+
+@vectorised
+def _polar_flow(
+    flow: Memory, at: Value, plane: Value, lengths: Memory, angles: Memory, to: Value
+) -> None:
+    length, angle = _polar(flow.load(at), flow.load(at + plane))
+    lengths.store(to, (length > _STILL_FLOW).select(length, 0))
+    angles.store(to, angle)
+
+
+def _polar(x: Value, y: Value) -> tuple[Value, Value]:
+    """Lengths, and angles in eighths of a turn by the polynomial that OpenCV uses."""
+    ratio = abs(x).min(abs(y)) / (abs(x).max(abs(y)) + 2.2e-16)
+    a, b, c, d = (4 / math.pi * k for k in (0.99978784, -0.3258084, 0.15557865, -0.04432656))
+    square = ratio * ratio
+    angle = ratio * (a + square * (b + square * (c + square * d)))
+    angle = (abs(y) > abs(x)).select(2 - angle, angle)
+    angle = (x < 0).select(4 - angle, angle)
+    return (x * x + y * y).sqrt(), (y < 0).select(8 - angle, angle)
+
+
+@vectorised
+def _start_row(ring: Memory, row: Value, running: Memory) -> None:
+    ring.store(row, row.constants([0] * LANES))
+    running.store(0, row.constants([0] * LANES))
+
+
+@vectorised
+def _integrate(
+    lengths: Memory,
+    angles: Memory,
+    x: Value,
+    ring: Memory,
+    above: Value,
+    row: Value,
+    running: Memory,
+) -> None:
+    """Each pixel's length is shared between the two bins on either side of its angle."""
+    total = running.load(0)
+    for k in range(LANES):
+        # 4 at a pixel's own angle and 0 at the opposite one, whichever way round.
+        nearness = abs(abs(x.constants(range(LANES)) - angles[x + k]) - 4)
+        total += (nearness - 3).max(0) * lengths[x + k]
+        at = (x + (k + 1)) * LANES
+        ring.store(row + at, ring.load(above + at) + total)
+    running.store(0, total)
+
+
+@vectorised
+def _cell(
+    ring: Memory, top: Value, bottom: Value, left: Value, right: Value, histogram: Memory, at: Value
+) -> Float:
+    right_sum, left_sum = (
+        ring.load(bottom + x * LANES) - ring.load(top + x * LANES) for x in (right, left)
+    )
+    bins = (right_sum - left_sum).max(0) + _BIN_FLOOR
+    histogram.store(at, bins)
+    return bins.fold(Value.__add__).first()
+
+
+@vectorised
+def _store_root(histogram: Memory, at: Value, scale: Value, out: Memory, to: Value) -> None:
+    out.store(to, (histogram.load(at) * scale).sqrt())

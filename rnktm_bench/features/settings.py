@@ -23,13 +23,13 @@ class Level:
 class TrackerSettings(Record):
     """The defaults are those of Wang's release 1.2."""
 
-    steps: int = Field(default=TRACK_STEPS, ge=1)
-    grid_step: int = Field(default=5, ge=1)
-    patch: int = Field(default=32, ge=2)
-    spatial_cells: int = Field(default=2, ge=1)
+    steps: int = Field(default=TRACK_STEPS, ge=1, le=250)
+    grid_step: int = Field(default=5, ge=1, le=10_000)
+    patch: int = Field(default=32, ge=2, le=10_000)
+    spatial_cells: int = Field(default=2, ge=1, le=16)
     temporal_cells: int = Field(default=3, ge=1)
-    max_levels: int = Field(default=8, ge=1)
-    tracked_levels: int = Field(default=8, ge=1)  # coarser ones only serve to start the flow
+    max_levels: int = Field(default=8, ge=1, le=16)
+    seed_every: int = Field(default=1, ge=1)  # frames
     static_deviation: float = Field(default=math.sqrt(3), ge=0)
 
     @model_validator(mode="after")

@@ -6,30 +6,36 @@ from itertools import chain, pairwise
 
 import cv2
 import numpy as np
-from numba import njit
 
+from rnktm_bench.compiled import kernel
+from rnktm_bench.features.corners import bordered, textured
 from rnktm_bench.features.flow import expand, flow_pyramid
 from rnktm_bench.features.settings import Level, TrackerSettings
-from rnktm_bench.features.tracks import Tracks, informative
-from rnktm_bench.parallel import map_threads
+from rnktm_bench.features.tracks import Tracks, is_informative
+from rnktm_bench.parallel import Mapper
 
-_CORNER_QUALITY = 0.001
+_LARGE_BLOCK_BYTES = 31 * 2**20
 
 
 @dataclass(frozen=True)
-class LevelStep:
-    """What happened on one scale between two frames."""
+class Step:
+    """What happened between two frames, on every level, finest first."""
 
-    level: Level
-    grey: np.ndarray  # the earlier frame
-    flow: np.ndarray  # (2, height, width)
-    finished: np.ndarray  # (tracks, steps + 1, 2): the accepted tracks, in this level's pixels
+    end_frame: int
+    levels: list[Level]
+    greys: list[np.ndarray]  # of the earlier frame, bordered
+    flows: list[np.ndarray]  # two planes each
+    finished: np.ndarray  # (tracks, steps + 1, 2): the accepted tracks, in their level's pixels
+    level_of: np.ndarray  # (tracks,)
 
-    def tracks(self, end_frame: int) -> Tracks:
+    def scales(self) -> np.ndarray:
+        return np.array([level.scale for level in self.levels])[self.level_of]
+
+    def tracks(self) -> Tracks:
         """The finished tracks in full-frame pixels."""
         count, length, _ = self.finished.shape
-        start = np.full(count, end_frame - length + 1, np.int32)
-        return Tracks(self.finished * self.level.scale, start)
+        start = np.full(count, self.end_frame - length + 1, np.int32)
+        return Tracks(self.finished * self.scales()[:, None, None], start)
 
 
 @dataclass(frozen=True)
@@ -40,111 +46,152 @@ class _Frame:
 
 
 def follow(
-    frames: Iterable[np.ndarray], settings: TrackerSettings, workers: int = 1
-) -> Iterator[list[LevelStep]]:
-    """One item for each grey frame after the first, finest level first, in constant memory."""
+    frames: Iterable[np.ndarray], settings: TrackerSettings, mapper: Mapper = map
+) -> Iterator[Step]:
+    """One step for each grey frame after the first, in constant memory."""
     frames = iter(frames)
     first = next(frames, None)
     if first is None:
         return
     levels = settings.levels(*first.shape)
-    tracked = levels[: settings.tracked_levels]
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
+    # frame's arrays go back to the system, and faulting them in again takes a fifth of the time.
+    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
 
     def prepare(grey: np.ndarray) -> _Frame:
         greys = [grey]
-        for level in tracked[1:]:
+        for level in levels[1:]:
             greys.append(cv2.resize(greys[-1], (level.width, level.height)))
-        return _Frame(
-            greys, expand(grey, levels), [_textured(g, settings.grid_step) for g in greys]
-        )
-
-    def with_flow(pair: tuple[_Frame, _Frame]) -> tuple[_Frame, list[np.ndarray]]:
-        return pair[0], flow_pyramid(pair[0].polynomials, pair[1].polynomials)
-
-    live = [_LiveTracks(level, settings) for level in tracked]
-    prepared = map_threads(prepare, chain([first], frames), workers)
-    for frame, flows in map_threads(with_flow, pairwise(prepared), workers):
-        yield [
-            LevelStep(tracks.level, grey, flow, tracks.step(textured, flow))
-            for tracks, grey, textured, flow in zip(
-                live, frame.greys, frame.textured, flows, strict=False
-            )
+        greys = list(map(bordered, greys))
+        corners = [
+            textured(image, level.width, settings.grid_step)
+            for image, level in zip(greys, levels, strict=True)
         ]
+        return _Frame(greys, expand(grey, levels), corners)
+
+    def with_flow(pair: tuple[_Frame, _Frame]) -> tuple[list[np.ndarray], ...]:
+        earlier, later = pair
+        flows = flow_pyramid(earlier.polynomials, later.polynomials, levels)
+        return earlier.greys, earlier.textured, flows
+
+    live = [_LiveTracks(level, settings) for level in levels]
+    prepared = mapper(prepare, chain([first], frames))
+    for frame, (greys, corners, flows) in enumerate(mapper(with_flow, pairwise(prepared))):
+        ended = [t.step(frame, *inputs) for t, *inputs in zip(live, corners, flows, strict=True)]
+        level_of = np.arange(len(levels)).repeat(list(map(len, ended)))
+        yield Step(frame + 1, levels, greys, flows, np.concatenate(ended), level_of)
 
 
 def track(frames: Iterable[np.ndarray], settings: TrackerSettings) -> Tracks:
     """Every accepted track of a sequence of grey frames, in full-frame pixels."""
-    steps = enumerate(follow(frames, settings), 1)
-    return Tracks.join([level.tracks(end) for end, step in steps for level in step], settings.steps)
-
-
-def _textured(grey: np.ndarray, grid_step: int) -> np.ndarray:
-    strength = cv2.cornerMinEigenVal(grey, 3, ksize=3)
-    rows, columns = (side // grid_step for side in grey.shape)
-    centres = strength[grid_step // 2 :: grid_step, grid_step // 2 :: grid_step][:rows, :columns]
-    return centres > _CORNER_QUALITY * strength.max()
+    steps = follow(frames, settings)
+    return Tracks.join([step.tracks() for step in steps if len(step.finished)], settings.steps)
 
 
 class _LiveTracks:
-    """The unfinished tracks of one level. Tracks of equal age share a slot of a ring."""
+    """The unfinished tracks of one level.
+
+    Each keeps its points in one slot of a pool. The live ones come first in `slots`, oldest first,
+    and the free ones after them.
+    """
 
     def __init__(self, level: Level, settings: TrackerSettings) -> None:
-        self.level, self.settings = level, settings
-        cells = (level.width // settings.grid_step) * (level.height // settings.grid_step)
-        self.points = np.empty((settings.steps, settings.steps + 1, cells, 2), np.float32)
-        self.counts = np.zeros(settings.steps, np.int64)
-        self.frame = 0
+        self.level, self.settings, self.count = level, settings, 0
+        self.pool = np.empty((0, settings.steps + 1, 2), np.float32)
+        self.slots = np.empty(0, np.uint32)
+        self.heads = np.empty((0, 3), np.float32)  # x, y and age, in the order of `slots`
 
-    def step(self, textured: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    def step(self, frame: int, corners: np.ndarray, flow: np.ndarray) -> np.ndarray:
         """Seed free cells, move every track once, and return those that end and are accepted."""
-        settings = self.settings
-        _seed(self.points, self.counts, self.frame, textured, settings.grid_step)
-        _advance(self.points, self.counts, self.frame, flow)
-        self.frame += 1
-        oldest = self.frame % settings.steps
-        ended = self.points[oldest, :, : self.counts[oldest]].transpose(1, 0, 2).copy()
-        self.counts[oldest] = 0
-        return ended[informative(ended * self.level.scale, settings.static_deviation)]
+        level, settings = self.level, self.settings
+        if self.count + corners.size > len(self.slots):
+            self._grow(self.count + 2 * corners.size)
+        state = self.pool, self.slots, self.heads
+        if frame % settings.seed_every == 0:
+            self.count = _seed(*state, self.count, corners, settings.grid_step)
+        self.count, ended = _advance(
+            *state,
+            self.count,
+            flow,
+            level.width,
+            level.height,
+            level.scale,
+            settings.static_deviation,
+        )
+        return ended
+
+    def _grow(self, size: int) -> None:
+        added = np.arange(len(self.slots), size, dtype=np.uint32)
+        self.slots = np.concatenate([self.slots, added])
+        self.pool = np.concatenate(
+            [self.pool, np.empty_like(self.pool, shape=(len(added), *self.pool.shape[1:]))]
+        )
+        self.heads = np.concatenate([self.heads, np.empty((len(added), 3), np.float32)])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _seed(
-    points: np.ndarray, counts: np.ndarray, frame: int, textured: np.ndarray, grid_step: int
-) -> None:
-    free = textured.copy()
-    rows, columns = free.shape
-    for slot in range(len(counts)):
-        age = (frame - slot) % len(counts)
-        for i in range(counts[slot]):
-            column = int(points[slot, age, i, 0]) // grid_step
-            row = int(points[slot, age, i, 1]) // grid_step
-            if row < rows and column < columns:
-                free[row, column] = False
-    slot = frame % len(counts)
+    pool: np.ndarray,
+    slots: np.ndarray,
+    heads: np.ndarray,
+    count: int,
+    corners: np.ndarray,
+    grid_step: int,
+) -> int:
+    rows, columns = corners.shape
+    taken = np.zeros((rows + 1, columns + 1), np.bool_)  # the last of each is for leftover strips
+    for i in range(count):
+        column = np.uint32(heads[i, 0]) // np.uint32(grid_step)
+        taken[np.uint32(heads[i, 1]) // np.uint32(grid_step), column] = True
     for row in range(rows):
-        for column in range(columns):
-            if free[row, column]:
-                points[slot, 0, counts[slot], 0] = column * grid_step + grid_step // 2
-                points[slot, 0, counts[slot], 1] = row * grid_step + grid_step // 2
-                counts[slot] += 1
+        for cell in range(columns):
+            if corners[row, cell] & ~taken[row, cell]:
+                pool[slots[count], 0, 0] = heads[count, 0] = cell * grid_step + grid_step // 2
+                pool[slots[count], 0, 1] = heads[count, 1] = row * grid_step + grid_step // 2
+                heads[count, 2] = 0
+                count += 1
+    return count
 
 
-@njit(cache=True, nogil=True)
-def _advance(points: np.ndarray, counts: np.ndarray, frame: int, flow: np.ndarray) -> None:
+@kernel
+def _advance(
+    pool: np.ndarray,
+    slots: np.ndarray,
+    heads: np.ndarray,
+    count: int,
+    flow: np.ndarray,
+    width: int,
+    height: int,
+    scale: np.float32,
+    static_deviation: float,
+) -> tuple[int, np.ndarray]:
     """Move each track by the flow at its nearest pixel, dropping those that leave the image."""
-    _, height, width = flow.shape
-    for slot in range(len(counts)):
-        age = (frame - slot) % len(counts)
-        kept = 0
-        for i in range(counts[slot]):
-            x, y = points[slot, age, i, 0], points[slot, age, i, 1]
-            column, row = min(int(np.rint(x)), width - 1), min(int(np.rint(y)), height - 1)
-            x, y = x + flow[0, row, column], y + flow[1, row, column]
-            if 0 < x < width and 0 < y < height:
-                if kept != i:
-                    for earlier in range(age + 1):
-                        points[slot, earlier, kept, 0] = points[slot, earlier, i, 0]
-                        points[slot, earlier, kept, 1] = points[slot, earlier, i, 1]
-                points[slot, age + 1, kept, 0], points[slot, age + 1, kept, 1] = x, y
-                kept += 1
-        counts[slot] = kept
+    length = pool.shape[1]
+    freed, accepted = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    scaled = np.empty((length, 2), np.float32)
+    kept = ended = 0
+    for i in range(count):
+        x, y, age, slot = heads[i, 0], heads[i, 1], np.uint32(heads[i, 2] + 1), slots[i]
+        column, row = np.uint32(min(np.rint(x), width - 1)), np.uint32(min(np.rint(y), height - 1))
+        x, y = x + flow[0, row, column], y + flow[1, row, column]
+        pool[slot, age, 0], pool[slot, age, 1] = x, y
+        inside = 0 < x < width and 0 < y < height
+        if inside and age < length - 1:
+            heads[kept, 0], heads[kept, 1], heads[kept, 2], slots[kept] = x, y, age, slot
+            kept += 1
+            continue
+        freed[i - kept] = slot
+        if inside:
+            for point in range(length):
+                for axis in range(2):
+                    scaled[point, axis] = pool[slot, point, axis] * scale
+            accepted[ended] = slot
+            ended += is_informative(scaled, static_deviation)
+    for i in range(count - kept):
+        slots[kept + i] = freed[i]
+    points = np.empty((ended, length, 2), np.float32)
+    for i in range(ended):
+        for point in range(length):
+            for axis in range(2):
+                points[i, point, axis] = pool[accepted[i], point, axis]
+    return kept, points

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from rnktm_bench.compiled import inlined, kernel
 
 # Every encoded track has this many steps at this rate, so a word means the same in any source.
 TRACK_STEPS = 15
@@ -50,7 +51,7 @@ class Tracks:
         return self[np.sort(rng.choice(len(self), most, replace=False))]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def is_informative(points: np.ndarray, static_deviation: float) -> bool:
     """Wang's pruning of one track: not static, not erratic, and not one sudden jump."""
     if not static_deviation <= max(_spread(points)[2:]) <= _ERRATIC_DEVIATION:
@@ -59,7 +60,7 @@ def is_informative(points: np.ndarray, static_deviation: float) -> bool:
     return not (longest > _JUMP_PIXELS and longest > _JUMP_SHARE * length)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def informative(points: np.ndarray, static_deviation: float) -> np.ndarray:
     """`is_informative` for each of many tracks."""
     keep = np.empty(len(points), np.bool_)
@@ -68,7 +69,7 @@ def informative(points: np.ndarray, static_deviation: float) -> np.ndarray:
     return keep
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _shapes(points: np.ndarray) -> np.ndarray:
     steps = points.shape[1] - 1
     shapes = np.empty((len(points), 2 * steps), np.float32)
@@ -84,7 +85,7 @@ def _shapes(points: np.ndarray) -> np.ndarray:
     return shapes
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _statistics(points: np.ndarray) -> np.ndarray:
     statistics = np.empty((len(points), 5), np.float32)
     for track in range(len(points)):
@@ -94,7 +95,7 @@ def _statistics(points: np.ndarray) -> np.ndarray:
     return statistics
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _spread(points: np.ndarray) -> tuple[float, float, float, float]:
     """Mean x and y, and their population standard deviations."""
     count = len(points)
@@ -110,7 +111,7 @@ def _spread(points: np.ndarray) -> tuple[float, float, float, float]:
     return mean_x, mean_y, math.sqrt(squares_x / count), math.sqrt(squares_y / count)
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _path(points: np.ndarray) -> tuple[float, float]:
     """The sum of the steps' lengths, and the longest."""
     length = longest = 0.0

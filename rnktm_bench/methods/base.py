@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from rnktm_bench.features.codebook import Codebook
 from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.parallel import map_threads, worker_count
+from rnktm_bench.parallel import thread_mapper, worker_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +22,8 @@ class Clip:
 def histograms(clips: Sequence[Clip], codebook: Codebook) -> np.ndarray:
     """Word counts (clips, words). Methods that share a codebook share this work."""
     new = [clip for clip in clips if codebook not in clip._histograms]
-    with threadpool_limits(1):
-        counted = map_threads(codebook.histogram, [c.tracks for c in new], worker_count(None))
+    with thread_mapper(worker_count(None)) as mapper:
+        counted = mapper(codebook.histogram, [clip.tracks for clip in new])
         for clip, counts in zip(new, counted, strict=True):
             clip._histograms[codebook] = counts
     return np.array([clip._histograms[codebook] for clip in clips])

@@ -40,9 +40,9 @@ class Video(Footage):
     threads: int = 0  # that decode it; 0 is one a core
 
     @classmethod
-    def open(cls, path: str | Path, threads: int = 0) -> "Video":
+    def open(cls, path: str | Path) -> "Video":
         """The video at `path`, once it is known to be readable."""
-        video = cls(Path(path), threads)
+        video = cls(Path(path))
         video.times()
         return video
 
@@ -71,7 +71,8 @@ class Video(Footage):
             # A stream may change size midway; every frame gets the size of the first.
             width, height = width or frame.width, height or frame.height
             pixels = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
-            yield np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+            turns = round(frame.rotation / 90)
+            yield np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels)
 
     def _pictures(self, numbers: np.ndarray) -> Iterator[av.VideoFrame]:
         """By seeking while that gives exactly the wanted frames, and then from the start."""

@@ -44,6 +44,7 @@ def open_footage(
     fps: float = USUAL_FPS,
     endings: str | tuple[str, ...] = PICTURES,
     span: slice = slice(None),
+    threads: int = 0,
 ) -> Footage:
     """A video file, or the pictures of a folder in numerical order at `fps`."""
     from rnktm_bench.video.decode import Video
@@ -54,4 +55,4 @@ def open_footage(
         raise InputError(f"fps must be above 0, not {fps}")
     if path.is_dir():
         return FrameFolder(path, ending_in(endings, names_in(path))[span], float(fps))
-    return Video(path)
+    return Video(path, threads)

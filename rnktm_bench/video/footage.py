@@ -64,17 +64,22 @@ class Footage(ABC):
 
     def rgb_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
         """Every frame, or the nearest to each tick of a steady rate."""
-        times = self.times()
-        return self.frames_at(np.arange(len(times)) if fps is None else at_rate(times, fps))
+        return self.frames_at(self._numbers(fps))
+
+    def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
+        return self.grey_frames_at(self._numbers(fps))
+
+    def grey_frames_at(self, numbers: ArrayLike) -> Iterator[np.ndarray]:
+        import cv2
+
+        return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in self.frames_at(numbers))
 
     def check(self) -> None:
         """Decode every frame, to raise whatever reading one could."""
         deque(self.rgb_frames(), maxlen=0)
 
-    def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
-        import cv2
-
-        return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in self.rgb_frames(fps))
+    def _numbers(self, fps: float | None) -> np.ndarray:
+        return np.arange(len(self.times())) if fps is None else at_rate(self.times(), fps)
 
 
 @dataclass(frozen=True, eq=False)

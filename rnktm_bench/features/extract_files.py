@@ -1,0 +1,195 @@
+"""Writing dense trajectories to files, in memory that does not grow with the video."""
+
+import math
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import numpy as np
+
+from rnktm_bench import __version__
+from rnktm_bench.compiled import kernel
+from rnktm_bench.errors import InputError, choose
+from rnktm_bench.features.extract import WANG, DescriptorSet, Extraction
+from rnktm_bench.features.settings import TrackerSettings
+from rnktm_bench.parallel import map_processes, require_written
+from rnktm_bench.storage import (
+    Document,
+    atomic_path,
+    claim_folder,
+    read_document,
+    require_same,
+    write_document,
+)
+from rnktm_bench.video.files import footage_below
+
+SUFFIXES = {"npz": ".npz", "text": ".txt"}
+
+_RUN_FILE = "extraction.json"
+_WIDEST_NUMBER = 32  # characters
+
+
+class _Run(Document):
+    format: str = "rnktm-bench extraction"
+    format_version: int = 1
+    version: str  # of rnktm-bench
+    source: str  # the folder that the videos' names start from
+    descriptors: DescriptorSet
+    settings: TrackerSettings
+    first: int
+    last: int | None
+
+
+def extract_to_file(
+    video: str | Path,
+    out: str | Path,
+    descriptors: DescriptorSet = "all",
+    *,
+    settings: TrackerSettings = WANG,
+    first: int = 0,
+    last: int | None = None,
+    workers: int | None = None,
+) -> int:
+    """Write the arrays of `extract` to an .npz file, or Wang's text to a .txt. Returns the rows."""
+    out = Path(out)
+    if out.suffix.lower() not in SUFFIXES.values():
+        raise InputError(f"{out}: the output must be an .npz or a .txt file")
+    extraction = Extraction(Path(video), descriptors, settings, first, last, workers)
+    with atomic_path(out) as partial, partial.open("wb") as file:
+        if out.suffix.lower() == ".txt":
+            return write_text(extraction, file)
+        return _write_npz(extraction, file, out.parent)
+
+
+def extract_to_folder(
+    videos: Sequence[str | Path],
+    out: str | Path,
+    descriptors: DescriptorSet = "all",
+    *,
+    format: Literal["npz", "text"] = "npz",
+    settings: TrackerSettings = WANG,
+    first: int = 0,
+    last: int | None = None,
+    workers: int | None = None,
+) -> list[Path]:
+    """A file for each of these videos and each below these folders, in a tree like theirs.
+
+    Workers take a video each. Files newer than their videos are kept, so a stopped run resumes.
+    """
+    out, suffix = Path(out).absolute(), choose("format", format, SUFFIXES)
+    given = [Path(os.path.abspath(video)) for video in videos]  # noqa: PTH100 - links keep names
+    found = sorted({path for root in given for path in _footage_at(root)})
+    source = Path(os.path.commonpath([p.parent if p in found else p for p in given]))
+    files = [out / f"{path.relative_to(source)}{suffix}" for path in found]
+    run = _Run(
+        version=__version__,
+        source=str(source),
+        descriptors=descriptors,
+        settings=settings,
+        first=first,
+        last=last,
+    )
+    with claim_folder(out, _RUN_FILE):
+        if (out / _RUN_FILE).exists():
+            require_same(out, dict(read_document(out / _RUN_FILE, _Run)), dict(run))
+        write_document(out / _RUN_FILE, run)
+        jobs = [
+            (video, file)
+            for video, file in zip(found, files, strict=True)
+            if not (file.exists() and file.stat().st_mtime >= video.stat().st_ctime)
+        ]
+        faults = [
+            f for f in map_processes(partial(_extract_one, run), jobs, workers, "Extracting") if f
+        ]
+        if faults:
+            raise InputError(
+                f"{faults[0]}; {len(faults)} of {len(found)} videos were not extracted"
+            )
+        require_written(files)
+    return files
+
+
+def write_text(extraction: Extraction, file: BinaryIO) -> int:
+    """A line a track: the arrays side by side, each value followed by a tab."""
+    count, first_histogram = 0, extraction.widths["header"] + extraction.widths["trajectory"]
+    for chunk in extraction:
+        count += len(chunk["header"])
+        file.write(_format(np.hstack(list(chunk.values())), first_histogram).data)
+    return count
+
+
+def _footage_at(path: Path) -> list[Path]:
+    found = list(footage_below(path)) if path.is_dir() else [path] * path.exists()
+    if not found:
+        raise InputError(f"{path}: has no videos" if path.exists() else f"{path}: no such file")
+    return found
+
+
+def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:
+    """One bad video should not cost a night's work on the others, so its fault is returned."""
+    try:
+        options = {"first": run.first, "last": run.last, "workers": 1}
+        extract_to_file(*job, run.descriptors, settings=run.settings, **options)  # type: ignore[arg-type]
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
+    """Each array must be whole within the zip, so the rows wait in temporary files."""
+    count = 0
+    with ExitStack() as stack:
+        spools = {
+            n: stack.enter_context(tempfile.TemporaryFile(dir=scratch)) for n in extraction.widths
+        }
+        for chunk in extraction:
+            count += len(chunk["header"])
+            for name, rows in chunk.items():
+                spools[name].write(rows.data)
+        archive = stack.enter_context(zipfile.ZipFile(file, "w"))
+        for name, spool in spools.items():
+            with spool, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                shape = (count, extraction.widths[name])
+                header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                spool.seek(0)
+                shutil.copyfileobj(spool, member)
+        for name, fact in extraction.facts().items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.save(member, fact)
+    return count
+
+
+@kernel
+def _format(rows: np.ndarray, first_histogram: int) -> np.ndarray:
+    """What printf gives for %d, then %f, then %.7f. Scaling a float32 is exact in float64."""
+    text = np.empty(rows.size * _WIDEST_NUMBER, np.uint8)
+    ten, at = np.uint64(10), 0
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            value = np.float64(rows[row, column])
+            decimals = 0 if column == 0 else 6 if column < first_histogram else 7
+            digits = np.uint64(np.rint(abs(value) * (1.0, 1e6, 1e7)[max(decimals - 5, 0)]))
+            text[at] = ord("-")
+            at += math.copysign(1, value) < 0
+            length, limit = decimals + 1, np.uint64((10, 10**7, 10**8)[max(decimals - 5, 0)])
+            while digits >= limit and length < 19:
+                length, limit = length + 1, limit * ten
+            end = at + length + (decimals > 0)
+            for place in range(end - 1, at - 1, -1):
+                if decimals and place == end - 1 - decimals:
+                    text[place] = ord(".")
+                else:
+                    text[place] = np.uint64(ord("0")) + digits % ten
+                    digits //= ten
+            text[end] = ord("\t")
+            at = end + 1
+        text[at] = ord("\n")
+        at += 1
+    return text[:at]
