@@ -21,6 +21,11 @@ class PosedBody:
     faces: np.ndarray  # (faces, 3) int32, anticlockwise seen from outside
     joints: np.ndarray  # (frames, joints, 3) float32
 
+    @cached_property
+    def paths(self) -> np.ndarray:
+        """The vertices as (vertices, 3, frames), for following a few of them through time."""
+        return np.ascontiguousarray(self.vertices.T)
+
 
 @dataclass(frozen=True)
 class Body:

@@ -20,9 +20,9 @@ class Scene:
         """The tracks that one camera sees, within the budget."""
         settings = self.settings
         rng = seeded(settings.seed, "tracks", self.id, view)
-        shot = self.body.vertices, self.body.faces, self.projections[view], settings.check_every
+        body, shot = self.body, (self.projections[view], settings.check_every)
         if settings.visibility == "z-buffer":
-            found = surface_tracks(*shot, settings.density, settings.static_deviation, rng)
+            found = surface_tracks(body, *shot, settings.density, settings.static_deviation, rng)
         else:
-            found = vertex_tracks(*shot, settings.static_deviation)
+            found = vertex_tracks(body.vertices, body.faces, *shot, settings.static_deviation)
         return Tracks(*found).sample(settings.track_budget, rng)

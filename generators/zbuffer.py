@@ -1,20 +1,37 @@
-"""Self-occlusion by a compiled z-buffer, and the tracks of the surface points that it shows."""
+"""Self-occlusion by a z-buffer, and the tracks of the surface points that it shows."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rnktm_bench.compiled import inlined, kernel
+from rnktm_bench.compiled import bare_kernel, inlined, kernel
 from rnktm_bench.features.tracks import TRACK_STEPS, is_informative
+from rnktm_bench.generators.bodies import PosedBody
+from rnktm_bench.generators.raster import (
+    CELL_METRES,
+    Buffers,
+    cell_at,
+    cell_in_lanes,
+    corner_table,
+    draw,
+    new_buffers,
+    project_lanes,
+)
+from rnktm_bench.simd import LANES, Integer, Memory, Value, vectorised
 
-# The buffer follows the body: a cell is this wide at the body's depth.
-CELL_METRES = 0.02
-_SIDE = 160
 _DEPTH_TOLERANCE_METRES = 0.03
 
 f32 = np.float32
 
-# screen (3, vertices): x and y in cells, and 1 / depth. nearness: each cell's 1 / depth, 0 where
-# empty. owner: each cell's face. grid: the columns and rows in use.
-Buffer = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+class _Spots(NamedTuple):
+    """Points on the surface, with room for a vector's worth more."""
+
+    faces: np.ndarray
+    weights: np.ndarray  # (3, points)
+    seen: np.ndarray
+    places: np.ndarray  # of the eight being looked at: x and y in cells
+    covers: np.ndarray  # and the keys of the nearer faces in the four cells around each
 
 
 def visible_points(
@@ -25,14 +42,12 @@ def visible_points(
     point_weights: np.ndarray,
 ) -> np.ndarray:
     """Which surface points, given as faces and barycentric weights, a camera sees in a frame."""
-    return _visible_points(
-        vertices, faces.astype(np.uint32), projection, point_faces, point_weights.astype(f32)
-    )
+    shot = np.ascontiguousarray(vertices, f32), corner_table(faces), projection.astype(f32, "C")
+    return _visible_points(*shot, point_faces, point_weights)
 
 
 def surface_tracks(
-    vertices: np.ndarray,
-    faces: np.ndarray,
+    body: PosedBody,
     projection: np.ndarray,
     every: int,
     density: float,
@@ -45,32 +60,50 @@ def surface_tracks(
     video: `density` for each frame and square metre. Those same frames are checked for occlusion.
     """
     cells_per_seed = max(1.0, 1 / (density * every * CELL_METRES**2))
+    mesh = body.vertices, body.paths, corner_table(body.faces)
     return _surface_tracks(
-        vertices, faces.astype(np.uint32), projection, every, cells_per_seed, static_deviation, rng
+        *mesh, projection.astype(f32, "C"), every, cells_per_seed, static_deviation, rng
+    )
+
+
+@kernel
+def _new_spots(count: int) -> _Spots:
+    room = count + LANES
+    faces, weights = np.zeros(room, np.int32), np.ones((3, room), f32)
+    return _Spots(
+        faces,
+        weights,
+        np.ones(room, np.bool_),
+        np.empty((2, LANES), f32),
+        np.empty((4, LANES), np.int32),
     )
 
 
 @kernel
 def _visible_points(
     vertices: np.ndarray,
-    faces: np.ndarray,
+    corners: np.ndarray,
     projection: np.ndarray,
-    point_faces: np.ndarray,
-    point_weights: np.ndarray,
+    faces: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
-    buffer = _new_buffer(vertices.shape[1])
-    _draw(vertices, faces, projection, buffer)
-    visible = np.empty(len(point_faces), np.bool_)
-    for i, face in enumerate(point_faces):
-        weights = point_weights[i, 0], point_weights[i, 1], point_weights[i, 2]
-        visible[i] = _sees(buffer, faces, face, weights)
-    return visible
+    count = len(faces)
+    spots = _new_spots(count)
+    for i in range(count):
+        spots.faces[i] = faces[i]
+        for corner in range(3):
+            spots.weights[corner, i] = weights[i, corner]
+    buffers = new_buffers(1, vertices.shape[1], corners.shape[1])
+    draw(vertices, corners, projection, buffers, 0)
+    _hide(spots, count, buffers, 0, corners)
+    return spots.seen[:count]
 
 
 @kernel
 def _surface_tracks(
     vertices: np.ndarray,
-    faces: np.ndarray,
+    paths: np.ndarray,
+    corners: np.ndarray,
     projection: np.ndarray,
     every: int,
     cells_per_seed: float,
@@ -78,188 +111,160 @@ def _surface_tracks(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     checks = TRACK_STEPS // every + 1
-    ring = [_new_buffer(vertices.shape[2]) for _ in range(checks)]
-    points = np.empty((1024, TRACK_STEPS + 1, 2), f32)
-    starts = np.empty(1024, np.int32)
-    count = 0
+    ring = new_buffers(checks, vertices.shape[2], corners.shape[1])
+    spots = _new_spots(int(ring.keys.shape[1] / cells_per_seed) + 1)
+    points, starts = np.empty((4096, TRACK_STEPS + 1, 2), f32), np.empty(4096, np.int32)
+    planar, count = np.empty((2, TRACK_STEPS + 1), f32), 0
     for check, frame in enumerate(range(0, len(vertices), every)):
-        _draw(vertices[frame], faces, projection, ring[check % checks])
-        start = frame - TRACK_STEPS
+        draw(vertices[frame], corners, projection, ring, check % checks)
+        start, first = frame - TRACK_STEPS, (check + 1) % checks
         if start < 0:
             continue
-        screen, nearness, owner, grid = ring[(check + 1) % checks]
-        columns, cells = grid[0], grid[0] * grid[1]
-        stratum = 0.0
-        while stratum < cells:
-            cell = int(stratum + cells_per_seed * rng.random())
-            stratum += cells_per_seed
-            if cell >= cells or nearness[cell] == 0:
-                continue
-            face = owner[cell]
-            a, b, c = _areas_around(screen, faces, face, f32(cell % columns), f32(cell // columns))
-            if min(a, b, c) <= 0:
-                continue  # on an edge, to within rounding
-            weights = a / (a + b + c), b / (a + b + c), c / (a + b + c)
-            for later in range(2, checks + 1):
-                if not _sees(ring[(check + later) % checks], faces, face, weights):
-                    break
-            else:
-                if count == len(starts):
-                    points, starts = np.concatenate((points, points)), np.append(starts, starts)
-                _follow(vertices, start, faces[face], weights, projection, points[count])
-                starts[count] = start
-                count += is_informative(points[count], static_deviation)
+        strata = int(np.ceil(ring.grids[first, 0] * ring.grids[first, 1] / cells_per_seed))
+        seeds = _seed(rng.random(strata), cells_per_seed, ring, first, corners, spots)
+        for later in range(1, checks):
+            _hide(spots, seeds, ring, (first + later) % checks, corners)
+        while count + seeds > len(starts):
+            points, starts = np.concatenate((points, points)), np.concatenate((starts, starts))
+        shot = paths, corners, projection, start, static_deviation
+        found = _keep_moving(spots, seeds, *shot, planar, points[count:])
+        starts[count : count + found] = start
+        count += found
     return points[:count], starts[:count]
 
 
-@inlined
-def _new_buffer(vertex_count: int) -> Buffer:
-    return (
-        np.empty((3, vertex_count), f32),
-        np.empty(_SIDE * _SIDE, f32),
-        np.empty(_SIDE * _SIDE, np.int32),
-        np.empty(2, np.int64),
+@bare_kernel
+def _seed(
+    draws: np.ndarray,
+    stratum: float,
+    buffers: Buffers,
+    slot: int,
+    corners: np.ndarray,
+    spots: _Spots,
+) -> int:
+    """Take the surface point under a random cell of each stratum, and return their number."""
+    columns, rows, count = buffers.grids[slot, 0], buffers.grids[slot, 1], 0
+    for i in range(len(draws)):
+        cell = np.uint32((i + draws[i]) * stratum)
+        row, column = np.int64(cell // np.uint32(columns)), np.int64(cell % np.uint32(columns))
+        key = buffers.keys[slot, cell_at(column, row, columns)] if row < rows else 0
+        if key:
+            face = key & buffers.face_bits
+            a, b, c = _areas_around(buffers.screen, slot, corners, face, f32(column), f32(row))
+            if min(a, b, c) > 0:  # or it is on an edge, to within rounding
+                spots.faces[count], spots.seen[count] = face, True
+                for corner, area in enumerate((a, b, c)):
+                    spots.weights[corner, count] = area / (a + b + c)
+                count += 1
+    return count
+
+
+@bare_kernel
+def _hide(spots: _Spots, count: int, buffers: Buffers, slot: int, corners: np.ndarray) -> None:
+    """Mark the points that face away or are covered in one buffer."""
+    screen, face_bits = buffers.screen, buffers.face_bits
+    view = screen[slot], buffers.keys[slot], buffers.grids[slot, 0], face_bits
+    for first in range(0, count, LANES):
+        verdicts = _look(view, corners, corners.shape[1], spots, len(spots.faces), first)
+        for lane in range(LANES):
+            spots.seen[first + lane] &= (verdicts >> lane & 1) > 0
+        # Where the four cells around a point disagree, it is near an outline, and the faces in
+        # those cells are tested exactly.
+        for lane in range(LANES if verdicts >> LANES else 0):
+            if (verdicts >> LANES + lane & 1) & spots.seen[first + lane]:
+                x, y = spots.places[0, lane], spots.places[1, lane]
+                for cell in range(4):
+                    key = spots.covers[cell, lane]
+                    if (
+                        key
+                        and min(_areas_around(screen, slot, corners, key & face_bits, x, y)) >= 0
+                    ):
+                        spots.seen[first + lane] = False
+
+
+@vectorised
+def _look(
+    view: list[Any], corners: Memory, faces: Value, spots: list[Memory], room: Value, first: Value
+) -> Integer:
+    """The bits of the points that may be seen, and above them, of those that are in doubt."""
+    (screen, keys, columns, face_bits), (own_faces, weights, _, places, covers) = view, spots
+    (ax, ay, aw, excess), (bx, by, bw, _), (cx, cy, cw, _) = (
+        screen.gather([(corners + faces * k)[own_faces[first + n]] for n in range(LANES)], 4)
+        for k in range(3)
     )
-
-
-@inlined
-def _project(p: np.ndarray, x: f32, y: f32, z: f32) -> tuple[f32, f32, f32]:
-    nearness = f32(1) / (p[2, 0] * x + p[2, 1] * y + p[2, 2] * z + p[2, 3])
-    u = (p[0, 0] * x + p[0, 1] * y + p[0, 2] * z + p[0, 3]) * nearness
-    v = (p[1, 0] * x + p[1, 1] * y + p[1, 2] * z + p[1, 3]) * nearness
-    return u, v, nearness
-
-
-@kernel
-def _draw(vertices: np.ndarray, faces: np.ndarray, projection: np.ndarray, buffer: Buffer) -> None:
-    """Rasterise the faces that look at the camera. Cell centres are at whole coordinates."""
-    screen, nearness, owner, grid = buffer
-    _fit_to_grid(vertices, projection, screen, grid)
-    xs, ys, ws = screen[0], screen[1], screen[2]
-    columns = grid[0]
-    nearness[: columns * grid[1]] = 0
-
-    # Most faces look away or fall between cell centres. Listing the others without a branch
-    # is faster than mispredicting that branch for each face.
-    drawn = np.empty(len(faces), np.uint32)
-    count = 0
-    for candidate in range(len(faces)):
-        a, b, c = faces[candidate, 0], faces[candidate, 1], faces[candidate, 2]
-        drawn[count] = candidate
-        count += (
-            (_area(screen, a, b, c) > 0)
-            & (int(min(xs[a], xs[b], xs[c])) != int(max(xs[a], xs[b], xs[c])))
-            & (int(min(ys[a], ys[b], ys[c])) != int(max(ys[a], ys[b], ys[c])))
-        )
-    for face in drawn[:count]:
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        left, right = int(min(xs[a], xs[b], xs[c])) + 1, int(max(xs[a], xs[b], xs[c]))
-        top, bottom = int(min(ys[a], ys[b], ys[c])) + 1, int(max(ys[a], ys[b], ys[c]))
-        scale = f32(1) / _area(screen, a, b, c)
-        b_dx, b_dy = (ys[a] - ys[c]) * scale, (xs[c] - xs[a]) * scale
-        c_dx, c_dy = (ys[b] - ys[a]) * scale, (xs[a] - xs[b]) * scale
-        xa, ya, wa, to_b, to_c = xs[a], ys[a], ws[a], ws[b] - ws[a], ws[c] - ws[a]
-        column, row = left, top
-        for _ in range((right - left + 1) * (bottom - top + 1)):
-            dx, dy = f32(column) - xa, f32(row) - ya
-            of_b, of_c = b_dx * dx + b_dy * dy, c_dx * dx + c_dy * dy
-            inside = min(of_b, of_c, f32(1) - of_b - of_c) >= 0
-            here = (wa + of_b * to_b + of_c * to_c) * f32(inside)
-            cell = np.uint64(row * columns + column)
-            owner[cell] += (np.int32(face) - owner[cell]) * (here > nearness[cell])
-            nearness[cell] = max(here, nearness[cell])
-            row += column == right
-            column = left if column == right else column + 1
-
-
-@kernel
-def _fit_to_grid(
-    vertices: np.ndarray, projection: np.ndarray, screen: np.ndarray, grid: np.ndarray
-) -> None:
-    xs, ys, ws = screen[0], screen[1], screen[2]
-    p = projection.copy()  # a private copy cannot alias the output, so the loop is vectorised
-    for i in range(len(xs)):
-        xs[i], ys[i], ws[i] = _project(p, vertices[0, i], vertices[1, i], vertices[2, i])
-    left, right, top, bottom, total = xs[0], xs[0], ys[0], ys[0], f32(0)
-    for i in range(len(xs)):
-        left, right = min(left, xs[i]), max(right, xs[i])
-        top, bottom = min(top, ys[i]), max(bottom, ys[i])
-        total += ws[i]
-    focal = np.sqrt(p[0, 0] ** 2 + p[0, 1] ** 2 + p[0, 2] ** 2)
-    cell_pixels = CELL_METRES * focal * total / len(xs)
-    scale = f32(1 / max(cell_pixels, max(right - left, bottom - top) / (_SIDE - 3)))
-    for i in range(len(xs)):
-        xs[i] = (xs[i] - left) * scale + f32(0.5)
-        ys[i] = (ys[i] - top) * scale + f32(0.5)
-    grid[0], grid[1] = int((right - left) * scale) + 3, int((bottom - top) * scale) + 3
-
-
-@inlined
-def _area(screen: np.ndarray, a: int, b: int, c: int) -> float:
-    """Twice a face's area in the picture; negative if it looks away."""
-    return (screen[0, c] - screen[0, a]) * (screen[1, b] - screen[1, a]) - (
-        screen[0, b] - screen[0, a]
-    ) * (screen[1, c] - screen[1, a])
+    a, b, c = (weights.load(room * k + first) / near for k, near in enumerate((aw, bw, cw)))
+    depth = a + b + c
+    x, y = (a * ax + b * bx + c * cx) / depth, (a * ay + b * by + c * cy) / depth
+    places.store(0, x)
+    places.store(LANES, y)
+    threshold = (1 / (depth - _DEPTH_TOLERANCE_METRES) - (aw - excess)).reinterpret()
+    counts = []
+    for cell in range(4):
+        key = keys.pick(cell_in_lanes(x.to_int() + cell % 2, y.to_int() + cell // 2, columns))
+        covered = (key > threshold) & (key & face_bits).differs_from(own_faces.load(first))
+        covers.store(cell * LANES, covered.select(key, 0))
+        counts.append(covered.select(key, 0).min(1))
+    covering = sum(counts[1:], counts[0])
+    possible = ((cx - ax) * (by - ay) > (bx - ax) * (cy - ay)) & (covering < 3)
+    return possible.bits() | (possible & (covering > 0)).bits() << LANES
 
 
 @inlined
 def _areas_around(
-    screen: np.ndarray, faces: np.ndarray, face: int, x: f32, y: f32
+    screen: np.ndarray, slot: int, corners: np.ndarray, face: int, x: f32, y: f32
 ) -> tuple[f32, f32, f32]:
     """Unscaled barycentric weights, in space, of the point of a face that is seen at (x, y)."""
-    a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-    ax, bx, cx = screen[0, a] - x, screen[0, b] - x, screen[0, c] - x
-    ay, by, cy = screen[1, a] - y, screen[1, b] - y, screen[1, c] - y
+    a, b = np.uint32(corners[0, face] >> 2), np.uint32(corners[1, face] >> 2)
+    c = np.uint32(corners[2, face] >> 2)
+    ax, bx, cx = screen[slot, a, 0] - x, screen[slot, b, 0] - x, screen[slot, c, 0] - x
+    ay, by, cy = screen[slot, a, 1] - y, screen[slot, b, 1] - y, screen[slot, c, 1] - y
     return (
-        (cx * by - bx * cy) * screen[2, a],
-        (ax * cy - cx * ay) * screen[2, b],
-        (bx * ay - ax * by) * screen[2, c],
+        (cx * by - bx * cy) * screen[slot, a, 2],
+        (ax * cy - cx * ay) * screen[slot, b, 2],
+        (bx * ay - ax * by) * screen[slot, c, 2],
     )
 
 
-@inlined
-def _sees(buffer: Buffer, faces: np.ndarray, face: int, weights: tuple[f32, f32, f32]) -> bool:
-    screen, nearness, owner, grid = buffer
-    a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-    if _area(screen, a, b, c) <= 0:
-        return False
-    of_a, of_b, of_c = (
-        weights[0] / screen[2, a],
-        weights[1] / screen[2, b],
-        weights[2] / screen[2, c],
-    )
-    depth = of_a + of_b + of_c
-    x = (of_a * screen[0, a] + of_b * screen[0, b] + of_c * screen[0, c]) / depth
-    y = (of_a * screen[1, a] + of_b * screen[1, b] + of_c * screen[1, c]) / depth
-
-    # Where the four cells around the point disagree, it is near an outline, and the faces in
-    # those cells are tested exactly.
-    threshold = f32(1) / (depth - f32(_DEPTH_TOLERANCE_METRES))
-    covering = 0
-    for corner in range(4):
-        cell = (int(y) + corner // 2) * grid[0] + int(x) + corner % 2
-        if nearness[cell] > threshold and owner[cell] != face:
-            covering += 1
-            of_a, of_b, of_c = _areas_around(screen, faces, owner[cell], x, y)
-            if min(of_a, of_b, of_c) >= 0:
-                return False
-    return covering < 3
-
-
-@inlined
-def _follow(
-    vertices: np.ndarray,
-    start: int,
+@bare_kernel
+def _keep_moving(
+    spots: _Spots,
+    count: int,
+    paths: np.ndarray,
     corners: np.ndarray,
-    weights: tuple[f32, f32, f32],
     projection: np.ndarray,
-    track: np.ndarray,
+    start: int,
+    static_deviation: float,
+    planar: np.ndarray,
+    points: np.ndarray,
+) -> int:
+    """Fill `points` with the informative tracks of the points still seen; return their number."""
+    kept = 0
+    for i in range(count):
+        if spots.seen[i]:
+            face, weights = spots.faces[i], spots.weights
+            vertices = corners[0, face] >> 2, corners[1, face] >> 2, corners[2, face] >> 2
+            shares = weights[0, i], weights[1, i], weights[2, i]
+            _follow(paths, paths.shape[2], start, vertices, shares, projection, planar)
+            for step in range(TRACK_STEPS + 1):
+                points[kept, step, 0], points[kept, step, 1] = planar[0, step], planar[1, step]
+            kept += is_informative(points[kept], static_deviation)
+    return kept
+
+
+@vectorised
+def _follow(
+    paths: Memory,
+    frames: Value,
+    start: Value,
+    vertices: list[Value],
+    weights: list[Value],
+    projection: Memory,
+    planar: Memory,
 ) -> None:
-    a, b, c = corners[0], corners[1], corners[2]
+    a, b, c = (paths + 3 * frames * vertex + start for vertex in vertices)
     of_a, of_b, of_c = weights
-    for step in range(len(track)):
-        t = start + step
-        x = of_a * vertices[t, 0, a] + of_b * vertices[t, 0, b] + of_c * vertices[t, 0, c]
-        y = of_a * vertices[t, 1, a] + of_b * vertices[t, 1, b] + of_c * vertices[t, 1, c]
-        z = of_a * vertices[t, 2, a] + of_b * vertices[t, 2, b] + of_c * vertices[t, 2, c]
-        track[step, 0], track[step, 1], _ = _project(projection, x, y, z)
+    for step in range(0, TRACK_STEPS + 1, LANES):
+        places = (frames * axis + step for axis in range(3))
+        x, y, z = (a.load(at) * of_a + b.load(at) * of_b + c.load(at) * of_c for at in places)
+        for axis, pixels in enumerate(project_lanes(projection, x, y, z)[:2]):
+            planar.store(axis * (TRACK_STEPS + 1) + step, pixels)

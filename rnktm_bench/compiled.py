@@ -1,28 +1,37 @@
 """How hot loops are compiled: once, cached on disk, and free of the GIL."""
 
-import hashlib
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 
 from rnktm_bench.paths import cache_dir
+from rnktm_bench.storage import fingerprint
 
 # Numba notices edits only to a kernel's own file, so those that others build on name the folder.
-_SHARED_SOURCES = ("compiled.py", "simd.py", "features/tracks.py", "features/filters.py")
-_DIGEST = hashlib.sha256(
-    b"".join((Path(__file__).parent / name).read_bytes() for name in _SHARED_SOURCES)
-).hexdigest()[:16]
+_SHARED = ("compiled", "simd", "features.tracks", "features.filters", "generators.raster")
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise the kernels'
+# arrays go back to the system after each call, and faulting them in takes a fifth of the time.
+np.empty(31 * 2**20, np.uint8)
+
+
+@cache
+def _digest() -> str:
+    specs = (find_spec(f"rnktm_bench.{name}") for name in _SHARED)
+    return fingerprint(*(Path(spec.origin).read_bytes() for spec in specs if spec and spec.origin))
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     """The cache is not in the install, which may be read-only and which pip would not clear."""
     config: Any = numba.config
     usual = config.CACHE_DIR
-    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_dir() / "kernels") / _DIGEST
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or cache_dir() / "kernels") / _digest()
     config.CACHE_DIR = str(folder.absolute())
     try:
         return numba.njit(function, cache=True, error_model="numpy", **options)
@@ -31,4 +40,6 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 
 
 kernel = partial(_compile, nogil=True)
+# For one that allocates nothing: it then counts no references to the arrays that it passes round.
+bare_kernel = partial(kernel, _nrt=False)
 inlined = partial(_compile, inline="always")

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -104,20 +105,24 @@ def require_written(files: Iterable[Path]) -> None:
 
 
 @contextmanager
-def thread_mapper(workers: int) -> Iterator[Mapper]:
-    """A `map` for functions that release the GIL. Each use reads at most `workers` jobs ahead."""
+def thread_mapper(workers: int, batch: int = 1) -> Iterator[Mapper]:
+    """A `map` for functions that release the GIL. Each use reads at most `workers` batches ahead.
+
+    Waking a thread takes time, so jobs of under a few milliseconds should go in batches.
+    """
     if workers == 1:
         yield map
         return
 
     def mapper(function: Callable[[Job], Output], jobs: Iterable[Job]) -> Iterator[Output]:
-        pending: deque[Future[Output]] = deque()
-        for job in jobs:
-            pending.append(pool.submit(function, job))
+        pending: deque[Future[list[Output]]] = deque()
+        jobs = iter(jobs)
+        while some := list(islice(jobs, batch)):
+            pending.append(pool.submit(list, map(function, some)))
             if len(pending) > workers:
-                yield pending.popleft().result()
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
 
     with ThreadPoolExecutor(workers) as pool:
         yield mapper

@@ -59,25 +59,26 @@ class Value:
     __and__, __or__, __xor__ = (_arithmetic("", name) for name in ("and_", "or_", "xor"))
     __lshift__, __rshift__ = _arithmetic("", "shl"), _arithmetic("", "ashr")
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    differs_from = _comparison("!=")
 
     def __bool__(self) -> bool:
         raise TypeError("a Value is not known until the kernel runs; use `select`")
 
     def __abs__(self) -> "Value":
-        return self._call("fabs")
+        return self._call("fabs", self.raw)
 
     def sqrt(self) -> "Value":
-        return self._call("sqrt")
+        return self._call("sqrt", self.raw)
 
     def select(self, chosen: "Value", otherwise: Operand) -> "Value":
         """`chosen` in the lanes where this comparison holds."""
         return self._new(self.builder.select(self.raw, *chosen._with(otherwise)))
 
     def min(self, other: Operand) -> "Value":
-        return (self < other).select(self, other)
+        return self._call("minnum" if self.is_float else "smin", *self._with(other))
 
     def max(self, other: Operand) -> "Value":
-        return (self > other).select(self, other)
+        return self._call("maxnum" if self.is_float else "smax", *self._with(other))
 
     def to_int(self) -> "Value":
         """Rounded towards zero. The number must be in range."""
@@ -88,6 +89,9 @@ class Value:
         return (
             self if self.element == _FLOAT else self._new(convert(self.raw, self._shaped(_FLOAT)))
         )
+
+    def widened(self) -> "Value":
+        return self._new(self.builder.sext(self.raw, _INDEX)) if self.element == _INT else self
 
     def reinterpret(self) -> "Value":
         """The same bits as integers if they were floats, and the other way round."""
@@ -128,19 +132,25 @@ class Value:
     def _shaped(self, element: Any) -> Any:
         return ir.VectorType(element, LANES) if self.is_vector else element
 
-    def _call(self, name: str) -> "Value":
-        kind = ir.FunctionType(self.raw.type, [self.raw.type])
-        suffix = f"v{LANES}f32" if self.is_vector else "f32"
+    def _call(self, name: str, *operands: Any) -> "Value":
+        kind = operands[0].type
+        vector = f"v{LANES}" if isinstance(kind, ir.VectorType) else ""
         function = cgutils.get_or_insert_function(
-            self.builder.module, kind, f"llvm.{name}.{suffix}"
+            self.builder.module,
+            ir.FunctionType(kind, [kind] * len(operands)),
+            f"llvm.{name}.{vector}{self.element.intrinsic_name}",
         )
-        return self._new(self.builder.call(function, [self.raw]))
+        # Without leave to ignore NaN, a minimum takes three instructions.
+        flags = ("nnan", "nsz") if self.is_float and len(operands) == 2 else ()
+        return self._new(self.builder.call(function, operands, fastmath=flags))
 
     def _with(self, other: Operand) -> tuple[Any, Any]:
         if not isinstance(other, Value):
             other = self._new(self.element(float(other) if self.is_float else int(other)))
         elif self.is_float:
             other = other.to_float()
+        elif self.element == _INDEX and other.element == _INT and not other.is_vector:
+            other = other.widened()
         if self.is_vector == other.is_vector:
             return self.raw, other.raw
         return (self.raw, other.spread().raw) if self.is_vector else (self.spread().raw, other.raw)
@@ -171,6 +181,14 @@ class Memory:
 
     def store(self, at: "Value | int", value: Value) -> None:
         self._write(at, value.raw)
+
+    def pick(self, places: Value) -> Value:
+        """The element at each lane's place."""
+        picked = ir.VectorType(self.element, LANES)(None)
+        for lane in map(_INT, range(LANES)):
+            place = Value(self.builder, self.builder.extract_element(places.raw, lane))
+            picked = self.builder.insert_element(picked, self[place].raw, lane)
+        return Value(self.builder, picked)
 
     def gather(self, starts: Sequence["Value | int"], length: int) -> list[Value]:
         """The 2 or 4 elements from each of eight places: all the first ones, then the second..."""
@@ -203,25 +221,28 @@ class Memory:
 
 
 def vectorised(body: Callable[..., Value | None]) -> Any:
-    """Arrays arrive as `Memory`, and numbers as a `Value`. It may return an Integer or Float."""
+    """Arrays arrive as `Memory`, numbers as `Value` and tuples as lists.
+
+    It may return an `Integer` or a `Float`.
+    """
     annotation = body.__annotations__["return"]
     returns = annotation.__metadata__[0] if annotation else types.void
 
+    def wrap(context: Any, builder: Any, kind: Any, raw: Any) -> Any:
+        if hasattr(kind, "types"):
+            parts = zip(kind.types, cgutils.unpack_tuple(builder, raw), strict=True)
+            return [wrap(context, builder, *part) for part in parts]
+        if isinstance(kind, types.Array):
+            if kind.layout != "C":
+                raise TypeError(f"{body.__name__} was given an array that is not contiguous")
+            data = context.make_array(kind)(context, builder, raw).data
+            return Memory(builder, data, context.get_data_type(kind.dtype))
+        usual = types.float32 if isinstance(kind, types.Float) else types.int64
+        return Value(builder, context.cast(builder, raw, kind, usual))
+
     def record(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
-        arguments: list[Value | Memory] = []
-        for kind, raw in zip(
-            signature.args[0], cgutils.unpack_tuple(builder, packed[0]), strict=True
-        ):
-            if isinstance(kind, types.Array):
-                if kind.layout != "C":
-                    raise TypeError(f"{body.__name__} was given an array that is not contiguous")
-                data = context.make_array(kind)(context, builder, raw).data
-                arguments.append(Memory(builder, data, context.get_data_type(kind.dtype)))
-            else:
-                usual = types.float32 if isinstance(kind, types.Float) else types.int64
-                arguments.append(Value(builder, context.cast(builder, raw, kind, usual)))
-        result = body(*arguments)
-        return context.get_dummy_value() if result is None else result.raw
+        result = body(*wrap(context, builder, signature.args[0], packed[0]))
+        return context.get_dummy_value() if result is None else result.widened().raw
 
     @intrinsic
     def call(typing_context: Any, *kinds: Any) -> tuple[Any, Any]:

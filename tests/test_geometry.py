@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnktm_bench import Camera
-from rnktm_bench.generators.bodies import load_bodies
+from rnktm_bench.generators.bodies import PosedBody, load_bodies
 from rnktm_bench.generators.cameras import PAPER_CAMERAS, aim, position_of, project
 from rnktm_bench.generators.hidden_points import vertex_tracks, visible_vertices
 from rnktm_bench.generators.motion import JOINT, JOINTS, PARENTS, Motion, unit
@@ -105,8 +105,7 @@ def test_tracks_of_a_passing_square_are_exact_and_stop_behind_a_post():
     frames = [np.vstack([square + np.array([0.02 * t, 0, 0]), post]).T for t in range(61)]
     faces = np.array([[0, 1, 2], [0, 2, 3], [4, 5, 6], [4, 6, 7]])
     points, start = surface_tracks(
-        np.ascontiguousarray(frames, np.float32),
-        faces,
+        PosedBody(np.ascontiguousarray(frames, np.float32), faces, joints=None),
         FRONT,
         3,
         500,
@@ -124,7 +123,7 @@ def test_tracks_of_a_passing_square_are_exact_and_stop_behind_a_post():
     "find",
     [
         lambda *shot: surface_tracks(*shot, 100, 1.0, np.random.default_rng(0)),
-        lambda *shot: vertex_tracks(*shot, 1.0),
+        lambda body, *shot: vertex_tracks(body.vertices, body.faces, *shot, 1.0),
     ],
     ids=["z-buffer", "hidden-point-removal"],
 )
@@ -132,6 +131,6 @@ def test_tracks_of_a_passing_square_are_exact_and_stop_behind_a_post():
 def test_a_rising_body_moves_up_the_picture_and_a_still_one_has_no_tracks(find, rise):
     rotations = np.tile(np.eye(3), (20, len(JOINTS), 1, 1))
     posed = BODIES[0].perform(Motion(rotations, np.outer(np.arange(20), [0, rise, 0]), 24))
-    points, _ = find(posed.vertices, posed.faces, FRONT, 3)
+    points, _ = find(posed, FRONT, 3)
     assert (len(points) > 100) if rise else (len(points) == 0)
     assert np.abs(unit(np.diff(points, axis=1)) - [0, -1]).max(initial=0) < 1e-3

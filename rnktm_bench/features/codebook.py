@@ -10,12 +10,10 @@ from threadpoolctl import threadpool_limits
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.features.tracks import TRACK_STEPS, Tracks
+from rnktm_bench.features.word_search import WordIndex, index_words, nearest_words
 from rnktm_bench.storage import fingerprint, read_arrays, write_arrays
 
 CODEBOOK_FILE = "codebook.safetensors"
-
-# The scores of one block stay in the processor's cache between the product and the argmin.
-_BLOCK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,23 +51,17 @@ class Codebook:
 
     def nearest(self, shapes: np.ndarray) -> np.ndarray:
         """The index of each shape's nearest word."""
-        padded = np.ones((len(shapes), shapes.shape[1] + 1), np.float32)
-        padded[:, :-1] = shapes
-        nearest = np.empty(len(shapes), np.intp)
-        for start in range(0, len(shapes), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            (padded[block] @ self._distance_terms).argmin(1, out=nearest[block])
-        return nearest
+        if shapes.shape[1:] != self.words.shape[1:]:
+            raise InputError(f"only tracks of {TRACK_STEPS} steps have words")
+        return nearest_words(np.ascontiguousarray(shapes, np.float32), self._index)
 
     def histogram(self, tracks: Tracks) -> np.ndarray:
         """How many tracks fall on each word."""
         return np.bincount(self.nearest(tracks.shapes()), minlength=len(self))
 
     @cached_property
-    def _distance_terms(self) -> np.ndarray:
-        """[x, 1] times this is |x - word|^2 less |x|^2, which is the same for every word."""
-        words = self.words.astype(np.float32)
-        return np.ascontiguousarray(np.vstack([-2 * words.T, (words**2).sum(1)]))
+    def _index(self) -> WordIndex:
+        return index_words(self.words)
 
 
 def root_normalised(histograms: ArrayLike) -> np.ndarray:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,7 @@ Arrays = dict[str, np.ndarray]
 WANG = TrackerSettings()
 # Following the points is one thread's work, so more would only hold more frames in memory.
 _MOST_USEFUL_THREADS = 8
+_PIXELS_PER_BATCH = 300_000
 
 
 def extract(
@@ -62,11 +64,7 @@ class Extraction:
     def __post_init__(self) -> None:
         if self.descriptors not in ("shape", "all"):
             raise InputError(f"unknown descriptors {self.descriptors!r}; choose from shape, all")
-        self.workers = (
-            worker_count(self.workers)
-            if self.workers is not None
-            else min(worker_count(None), _MOST_USEFUL_THREADS)
-        )
+        self._threads = min(worker_count(self.workers), _MOST_USEFUL_THREADS)
         self._footage = open_footage(self.video, threads=1)
         count = len(self._footage.times())
         stop = count if self.last is None else self.last + 1
@@ -78,8 +76,10 @@ class Extraction:
         self.widths |= widths(self.settings) if self.descriptors == "all" else {}
 
     def __iter__(self) -> Iterator[Arrays]:
-        with thread_mapper(worker_count(self.workers)) as mapper:
-            steps = follow(self._frames(), self.settings, mapper)
+        frames = self._frames()
+        first = next(frames)
+        with thread_mapper(self._threads, -(-_PIXELS_PER_BATCH // first.size)) as mapper:
+            steps = follow(chain([first], frames), self.settings, mapper)
             described = (
                 describe(steps, self.settings, mapper)
                 if self.descriptors == "all"

@@ -14,8 +14,6 @@ from rnktm_bench.features.settings import Level, TrackerSettings
 from rnktm_bench.features.tracks import Tracks, is_informative
 from rnktm_bench.parallel import Mapper
 
-_LARGE_BLOCK_BYTES = 31 * 2**20
-
 
 @dataclass(frozen=True)
 class Step:
@@ -54,9 +52,6 @@ def follow(
     if first is None:
         return
     levels = settings.levels(*first.shape)
-    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each
-    # frame's arrays go back to the system, and faulting them in again takes a fifth of the time.
-    np.empty(_LARGE_BLOCK_BYTES, np.uint8)
 
     def prepare(grey: np.ndarray) -> _Frame:
         greys = [grey]
