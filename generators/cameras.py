@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.storage import Record, read_json
+from rnktm_bench.records import Record
+from rnktm_bench.storage import read_json
 
 MAX_CAMERAS = 2000
 

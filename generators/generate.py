@@ -19,8 +19,15 @@ from rnktm_bench.generators.plan import plan_corpus
 from rnktm_bench.generators.scene import Scene
 from rnktm_bench.generators.shard import SequenceData, shard_path, write_shard
 from rnktm_bench.generators.sources import MotionSource, Take, find_source
-from rnktm_bench.parallel import map_processes
-from rnktm_bench.storage import claim_folder, read_document, require_same, seeded, write_document
+from rnktm_bench.parallel import map_processes, require_written
+from rnktm_bench.storage import (
+    claim_folder,
+    read_document,
+    remove_leftovers,
+    require_same,
+    seeded,
+    write_document,
+)
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +79,10 @@ def generate(
         shards = groupby(jobs, lambda job: job[1].shard)
         missing = [list(group) for shard, group in shards if not shard_path(out, shard).exists()]
         codebook = Codebook.load(out, manifest.codebook)
-        build = partial(_build_shard, out=out, settings=settings, codebook=codebook)
+        build = partial(_build_shard, out=out.absolute(), settings=settings, codebook=codebook)
         map_processes(build, missing, workers, "Writing shards")
+        require_written(shard_path(out, entry.shard) for entry in manifest.sequences)
+        remove_leftovers(out)  # of a cluster's workers that died
         write_document(out / MANIFEST_FILE, manifest.model_copy(update={"complete": True}))
     log.info(_summary(manifest, out))
     return Corpus(out)

@@ -8,7 +8,7 @@ from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS
 from rnktm_bench.generators.cameras import MAX_CAMERAS, PAPER_CAMERAS, PIXELS_PER_METRE, Camera
 from rnktm_bench.generators.mocap.cmu import subject_of
 from rnktm_bench.generators.motion import JOINTS
-from rnktm_bench.storage import Document, Record
+from rnktm_bench.records import Document, Record
 
 MANIFEST_FILE = "manifest.json"
 

@@ -6,7 +6,6 @@ Axes: Y is up. In the rest pose (a T-pose) the body faces +Z and its left is +X.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 JOINT_PARENTS = {
     "pelvis": None,
@@ -90,6 +89,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def shortest_turn(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """The smallest rotation that takes one direction onto another."""
+    from scipy.spatial.transform import Rotation  # slow to import, and encoding needs none
+
     return Rotation.align_vectors(target, source)[0].as_matrix()
 
 

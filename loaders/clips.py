@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from rnktm_bench.storage import Record
+from rnktm_bench.records import Record
 
 if TYPE_CHECKING:
     from rnktm_bench.features.profile import VideoProfile

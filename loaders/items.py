@@ -1,5 +1,6 @@
 """What all the Datasets share: labels, metadata, transforms, random draws and batching."""
 
+import copy
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,6 +15,7 @@ from rnktm_bench.loaders.draws import Draws
 
 if TYPE_CHECKING:
     from rnktm_bench.features.tracks import Tracks
+    from rnktm_bench.models.rnktm import RNKTM
 
 Item = tuple[Any, ...]
 Transform = Callable[..., Any]
@@ -51,6 +53,15 @@ def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
     """(tracks, 16, 3): x, y and the frame number at 24 fps."""
     frames = tracks.start[:, None] + np.arange(tracks.points.shape[1])
     return torch.from_numpy(np.concatenate([tracks.points, frames[..., None]], 2, dtype=np.float32))
+
+
+def model_for_workers(model: "RNKTM | None") -> "RNKTM":
+    """The given or the shipped model on the CPU, since a forked worker cannot use a GPU."""
+    from rnktm_bench import RNKTM
+
+    if model is None:
+        return RNKTM.pretrained("cpu")
+    return model if model.device.type == "cpu" else copy.deepcopy(model).cpu()
 
 
 def limit_threads_in_worker() -> None:

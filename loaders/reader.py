@@ -8,7 +8,12 @@ import torch
 
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.loaders.draws import call_seeded
-from rnktm_bench.loaders.items import Transform, limit_threads_in_worker, tracks_tensor
+from rnktm_bench.loaders.items import (
+    Transform,
+    limit_threads_in_worker,
+    model_for_workers,
+    tracks_tensor,
+)
 from rnktm_bench.loaders.sampling import Sampler, sample
 from rnktm_bench.video.footage import Footage
 
@@ -38,10 +43,8 @@ class Reader:
             raise InputError(f"sampler must be such as Uniform(16), not {self.sampler!r}")
         if self.sampler and self.output in _FROM_TRACKS:
             raise InputError(f"output {self.output!r} covers the whole clip and takes no sampler")
-        if self.model is None and self.output in ("histogram", "features"):
-            from rnktm_bench import RNKTM
-
-            self.model = RNKTM.pretrained()
+        if self.output in ("histogram", "features"):
+            self.model = model_for_workers(self.model)
 
     @property
     def time_axis(self) -> int:

@@ -10,7 +10,14 @@ import torch
 
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.loaders.draws import call_seeded
-from rnktm_bench.loaders.items import Item, Items, Transform, limit_threads_in_worker, tracks_tensor
+from rnktm_bench.loaders.items import (
+    Item,
+    Items,
+    Transform,
+    limit_threads_in_worker,
+    model_for_workers,
+    tracks_tensor,
+)
 from rnktm_bench.loaders.sampling import Sampler, sample
 from rnktm_bench.loaders.selection import Names, pick
 from rnktm_bench.paths import natural
@@ -55,7 +62,9 @@ class SyntheticCorpus(Items):
         self.corpus = corpus = Corpus(root)
         self.output, self.sampler, self.transform = output, sampler, transform
         self.target, self.views_per_item = target, views_per_item
-        self.model = self._encoder(model) if output == "features" else None
+        self.model = model_for_workers(model) if output == "features" else None
+        if self.model:
+            self.model.require_words_of(corpus)
         cameras = [str(view) for view in range(len(corpus.cameras))]
         self._views = np.array(sorted(map(int, pick("view", views, cameras))), int)
         self._sequences = self._choose_sequences(split, subjects)
@@ -152,10 +161,3 @@ class SyntheticCorpus(Items):
             choose("split", split, dict.fromkeys(("train", "validation")))
         chosen = pick("subject", subjects, sorted({e.performer for e in entries}, key=natural))
         return np.flatnonzero([e.performer in chosen and split in (None, e.split) for e in entries])
-
-    def _encoder(self, model: "RNKTM | None") -> "RNKTM":
-        from rnktm_bench import RNKTM
-
-        model = model or RNKTM.pretrained()
-        model.require_words_of(self.corpus)
-        return model

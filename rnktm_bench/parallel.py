@@ -1,17 +1,14 @@
-"""Ordered maps over threads, worker processes, or the workers of a Dask cluster."""
+"""An ordered map over worker processes, here or on a Dask cluster."""
 
 import logging
 import os
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from importlib.util import find_spec
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,7 +22,6 @@ log = logging.getLogger(__name__)
 
 Job = TypeVar("Job")
 Output = TypeVar("Output")
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 _CONNECT_SECONDS = 10
 _client: ContextVar[Any] = ContextVar("client", default=None)
@@ -102,30 +98,6 @@ def require_written(files: Iterable[Path]) -> None:
     for file in files:
         if not file.exists():
             raise InputError(f"{file}: written by a worker but not seen here; use a shared folder")
-
-
-@contextmanager
-def thread_mapper(workers: int, batch: int = 1) -> Iterator[Mapper]:
-    """A `map` for functions that release the GIL. Each use reads at most `workers` batches ahead.
-
-    Waking a thread takes time, so jobs of under a few milliseconds should go in batches.
-    """
-    if workers == 1:
-        yield map
-        return
-
-    def mapper(function: Callable[[Job], Output], jobs: Iterable[Job]) -> Iterator[Output]:
-        pending: deque[Future[list[Output]]] = deque()
-        jobs = iter(jobs)
-        while some := list(islice(jobs, batch)):
-            pending.append(pool.submit(list, map(function, some)))
-            if len(pending) > workers:
-                yield from pending.popleft().result()
-        while pending:
-            yield from pending.popleft().result()
-
-    with ThreadPoolExecutor(workers) as pool:
-        yield mapper
 
 
 def _map_cluster(

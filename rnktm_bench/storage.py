@@ -1,4 +1,4 @@
-"""Atomic writes, versioned records, fingerprints and resumable output folders."""
+"""Atomic writes, stored documents and arrays, fingerprints and resumable output folders."""
 
 import errno
 import hashlib
@@ -13,45 +13,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.paths import is_hidden
+from rnktm_bench.records import Document
 
 log = logging.getLogger(__name__)
 
 _PARTIAL = ".rnktm-partial-"
 
 
-class Record(BaseModel):
-    """An immutable, validated value that can be stored as JSON."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def __init__(self, **fields: Any) -> None:
-        try:
-            super().__init__(**fields)
-        except ValidationError as error:
-            raise InputError(first_problem(error)) from None
-
-
-class Document(Record):
-    """A record that is a whole file. Subclasses set both fields' defaults."""
-
-    format: str
-    format_version: int
-
-
 D = TypeVar("D", bound=Document)
-
-
-def first_problem(error: ValidationError) -> str:
-    """One line about the first thing that failed validation."""
-    problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ")
-    return ": ".join([*map(str, problem["loc"]), message])
 
 
 @contextmanager

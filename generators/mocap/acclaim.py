@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,6 +15,7 @@ from rnktm_bench.generators.mocap.capture import (
     Capture,
     read_numbers,
 )
+from rnktm_bench.generators.mocap.scan import scan
 
 _KINDS = {name: kind for kind, name in enumerate(("tx", "ty", "tz", "rx", "ry", "rz"))}
 _COMMENT = re.compile(r"#[^\r\n]*")
@@ -76,11 +78,11 @@ def parse_asf(text: str) -> Skeleton:
 
 def parse_amc(text: str, skeleton: Skeleton, fps: float) -> Capture:
     """Neither format stores a frame rate, so the caller supplies it."""
-    words = _COMMENT.sub("", text).lower().split()
-    start = next((i for i, word in enumerate(words) if word.isdecimal()), len(words))
-    flags = words[:start]
-    degrees = ":degrees" in flags or (skeleton.degrees and ":radians" not in flags)
-    columns, values = _parse_frames(words[start:], skeleton, text)
+    numbers, words, _ = scan(text if text.isascii() else text.lower())
+    start = int(np.argmin(words)) if len(words) else 0  # the first number
+    flags = words[:start].tolist()
+    degrees = _hash(":degrees") in flags or (skeleton.degrees and _hash(":radians") not in flags)
+    columns, values = _parse_frames(numbers[start:], words[start:], skeleton, text)
 
     names = list(skeleton.bones)
     parents, offsets, axes, channels = [], [], [], []
@@ -88,8 +90,7 @@ def parse_amc(text: str, skeleton: Skeleton, fps: float) -> Capture:
         above = skeleton.bones[bone.parent] if bone.parent else Bone()
         parents.append(names.index(bone.parent) if bone.parent else -1)
         offsets.append(above.length * np.array(above.direction))
-        angles = [bone.axis_angles["xyz".index(axis)] for axis in bone.axis_order]
-        axes.append(Rotation.from_euler(bone.axis_order, angles, skeleton.degrees).as_matrix())
+        axes.append(_axes(tuple(bone.axis_angles), bone.axis_order, skeleton.degrees))
         if name in columns:
             # The first listed rotation acts first, so it is the last factor.
             for column, freedom in reversed(list(enumerate(bone.freedoms, columns[name]))):
@@ -98,6 +99,11 @@ def parse_amc(text: str, skeleton: Skeleton, fps: float) -> Capture:
     if not degrees:
         values[:, table[table[:, 1] >= FIRST_ROTATION, 2]] *= 180 / np.pi
     return Capture(names, parents, np.array(offsets), np.array(axes), table, values, fps)
+
+
+@lru_cache(maxsize=4096)  # a subject's takes share a skeleton
+def _axes(angles: tuple[float, ...], order: str, degrees: bool) -> np.ndarray:
+    return Rotation.from_euler(order, [angles["xyz".index(a)] for a in order], degrees).as_matrix()
 
 
 def _lines(text: str) -> list[tuple[int, list[str]]]:
@@ -124,28 +130,29 @@ def _set_property(bone: Bone, keyword: str, words: list[str], line: int) -> None
         bone.freedoms = words
 
 
+@lru_cache(maxsize=4096)
+def _hash(word: str) -> int:
+    hashes = scan(word).words
+    return int(hashes[0]) if len(hashes) else 0
+
+
 def _parse_frames(
-    words: list[str], skeleton: Skeleton, text: str
+    numbers: np.ndarray, words: np.ndarray, skeleton: Skeleton, text: str
 ) -> tuple[dict[str, int], np.ndarray]:
     """Each bone's first column, and the values. Every frame repeats the first frame's layout."""
-    name_slots: dict[str, int] = {}
+    unseen = {_hash(name): name for name in skeleton.bones}
     columns: dict[str, int] = {}
     value_slots: list[int] = []
     period = 1
-    while period < len(words) and (name := words[period]) in skeleton.bones.keys() - columns.keys():
-        name_slots[name], columns[name] = period, len(value_slots)
-        count = len(skeleton.bones[name].freedoms)
+    while period < len(words) and (name := unseen.pop(int(words[period]), None)):
+        columns[name], count = len(value_slots), len(skeleton.bones[name].freedoms)
         value_slots += range(period + 1, period + 1 + count)
         period += 1 + count
-    frames, left_over = divmod(len(words), period)
-    aligned = all(words[slot::period].count(name) == frames for name, slot in name_slots.items())
-    if value_slots and aligned and not left_over:
-        try:
-            values = np.array([words[slot::period] for slot in value_slots], np.float64).T.copy()
-            if (np.abs(values) < LARGEST_VALUE).all():
-                return columns, values
-        except ValueError:
-            pass
+    aligned = len(words) % period == 0 and (words.reshape(-1, period) == words[:period]).all()
+    if value_slots and aligned:
+        values = numbers.reshape(-1, period).take(value_slots, axis=1)
+        if values.min() > -LARGEST_VALUE and values.max() < LARGEST_VALUE:
+            return columns, values
     raise _first_fault(text, skeleton)
 
 

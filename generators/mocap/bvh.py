@@ -13,32 +13,36 @@ from rnktm_bench.generators.mocap.capture import (
     Capture,
     read_numbers,
 )
+from rnktm_bench.generators.mocap.scan import scan
 
 _KINDS = {
     f"{axis}{action}": 3 * a + i
     for a, action in enumerate(("position", "rotation"))
     for i, axis in enumerate("xyz")
 }
-_TIMING = re.compile(r"motion\s+frames\s*:\s*(\d{1,15})\s+frame\s*time\s*:\s*(\S+)\s*", re.I)
+_MOTION = re.compile(r"(?:^|[\r\n])[ \t]*motion[ \t]*(?=[\r\n]|$)", re.I)
+_TIMING = re.compile(
+    r"\s+frames\s*:\s*(\d{1,15})\s+frame\s*time\s*:\s*(\S+)[ \t]*(?![^\r\n])", re.I
+)
 
 
 def parse_bvh(text: str) -> Capture:
-    lines = text.splitlines()
-    motion = next((i for i, line in enumerate(lines) if line.strip().lower() == "motion"), None)
+    motion = _MOTION.search(text)
     if motion is None:
         raise InputError("not a complete BVH file: it has no MOTION section")
-    names, parents, offsets, channels = _parse_hierarchy(lines[:motion])
+    *hierarchy, _ = text[: motion.end()].splitlines()
+    names, parents, offsets, channels = _parse_hierarchy(hierarchy)
 
-    filled = (i for i in range(motion, len(lines)) if lines[i].strip())
-    first_row = max(i for _, i in zip(range(3), filled, strict=False)) + 1
-    timing = _TIMING.fullmatch(" ".join(lines[motion:first_row]).strip())
+    timing = _TIMING.match(text, motion.end())
     if not timing:
-        raise InputError(f"line {motion + 1}: MOTION must be followed by Frames: and Frame Time:")
-    (frame_time,) = read_numbers([timing[2]], 1, first_row)
+        line = len(hierarchy) + 1
+        raise InputError(f"line {line}: MOTION must be followed by Frames: and Frame Time:")
+    line = len(hierarchy) + len(timing[0].splitlines())
+    (frame_time,) = read_numbers([timing[2]], 1, line)
     if frame_time <= 0:
-        raise InputError(f"line {first_row}: the frame time must be above zero")
+        raise InputError(f"line {line}: the frame time must be above zero")
 
-    values = _parse_rows(lines, first_row, len(channels))
+    values = _parse_rows(text[timing.end() :], line, len(channels))
     # Some exporters count one frame too many.
     if len(values) < int(timing[1]) - 1:
         raise InputError(f"cut short: the header says {timing[1]} frames, found {len(values)}")
@@ -103,22 +107,21 @@ def _parse_hierarchy(
 def _statements(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Line numbers and words, with each brace as a statement of its own."""
     for number, line in enumerate(lines, 1):
-        for part in re.split(r"([{}])", line):
+        has_brace = len(line := line.strip()) > 1 and ("{" in line or "}" in line)
+        for part in re.split(r"([{}])", line) if has_brace else (line,):
             words = part.split()
             if words and not words[0].startswith("#"):
                 yield number, words
 
 
-def _parse_rows(lines: list[str], first_row: int, width: int) -> np.ndarray:
-    rows = [line for line in lines[first_row:] if line.strip()]
-    if not rows:
+def _parse_rows(text: str, first_line: int, width: int) -> np.ndarray:
+    numbers, _, begins_line = scan(text)
+    if not len(numbers):
         raise InputError("cut short: it has no frames")
-    try:
-        values = np.loadtxt(rows, ndmin=2, comments=None)
-        if values.shape[1] == width and (np.abs(values) < LARGEST_VALUE).all():
-            return values
-    except ValueError:
-        pass
+    rows, left_over = divmod(len(numbers), width)
+    in_step = not left_over and begins_line[::width].all() and np.count_nonzero(begins_line) == rows
+    if in_step and numbers.min() > -LARGEST_VALUE and numbers.max() < LARGEST_VALUE:
+        return numbers.reshape(rows, width)
     # Something is wrong, so there is time to go line by line and say where.
-    numbered = enumerate(lines[first_row:], first_row + 1)
-    return np.array([read_numbers(row.split(), width, n) for n, row in numbered if row.strip()])
+    numbered = enumerate((line.partition("#")[0].split() for line in text.splitlines()), first_line)
+    return np.array([read_numbers(words, width, line) for line, words in numbered if words])

@@ -78,7 +78,7 @@ def render(
         if not _start(plan, out).complete:
             (out / _FINISHED).mkdir(exist_ok=True)
             jobs = [(i, r) for i, r in enumerate(roles) if not (out / _FINISHED / str(i)).exists()]
-            map_processes(partial(_shoot, settings, out), jobs, workers, "Rendering")
+            map_processes(partial(_shoot, settings, out.absolute()), jobs, workers, "Rendering")
             chosen.finish(roles, len(cameras), out)
             write_document(out / RENDER_FILE, plan.model_copy(update={"complete": True}))
         shutil.rmtree(out / _FINISHED, ignore_errors=True)

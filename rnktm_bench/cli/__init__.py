@@ -14,6 +14,7 @@ from rnktm_bench.cli import (
     export,
     extract,
     generate,
+    listing,
     preview,
     render,
     table,
@@ -39,6 +40,7 @@ for _command in (
     export.export,
 ):
     app.command()(_command)
+app.command("list")(listing.list_names)
 _datasets = typer.Typer(no_args_is_help=True, help="Download datasets and check copies of them.")
 _datasets.command()(datasets.download)
 _datasets.command()(datasets.verify)

@@ -3,11 +3,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rnktm_bench.cli.options import DATASETS, Data, Model, Pattern, Workers
+from rnktm_bench.cli.options import DATASET_NAMES, Data, Model, Pattern, Workers
 
 
 def export(
-    source: Annotated[str, Argument(help=f"A corpus, {DATASETS}, or your own folder or CSV file.")],
+    source: Annotated[
+        str, Argument(help=f"A corpus, {DATASET_NAMES}, or your own folder or CSV file.")
+    ],
     out: Annotated[Path, Option(help="A new folder.")],
     data: Data = None,
     protocol: Annotated[

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from rnktm_bench.cli.options import Seed, Workers, given
+from rnktm_bench.cli.options import Scheduler, Seed, Workers, given
 from rnktm_bench.errors import InputError
 
 
@@ -15,6 +15,7 @@ def generate(
     out: Annotated[Path, Option(help="A new folder, or one to resume.")] = Path("corpus"),
     limit: Annotated[int | None, Option(help="Read only the first N takes.")] = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     download: Annotated[bool, Option("--download", help="Fetch CMU (1.1 GB) first.")] = False,
     seed: Seed = 0,
     cameras: Annotated[
@@ -46,6 +47,7 @@ def generate(
     from rnktm_bench.generators.manifest import CorpusSettings
     from rnktm_bench.generators.mocap import cmu
     from rnktm_bench.generators.sources import find_source, read_take_ids
+    from rnktm_bench.parallel import on_cluster
     from rnktm_bench.paths import PRETRAINED_RNKTM
 
     if download and mocap:
@@ -63,15 +65,18 @@ def generate(
         reused = Codebook.load(PRETRAINED_RNKTM if codebook == "pretrained" else Path(codebook))
     if download:
         cmu.download()
-    generate(
-        find_source(mocap, dict(map(_frame_rate, fps or []))),
-        out,
-        settings=settings,
-        limit=limit,
-        exclude=read_take_ids(exclude) if exclude else (),
-        codebook=reused,
-        workers=workers,
-    )
+    source = find_source(mocap, dict(map(_frame_rate, fps or [])))
+    excluded = read_take_ids(exclude) if exclude else ()
+    with on_cluster(scheduler):
+        generate(
+            source,
+            out,
+            settings=settings,
+            limit=limit,
+            exclude=excluded,
+            codebook=reused,
+            workers=workers,
+        )
 
 
 def _frame_rate(text: str) -> tuple[str, float]:

@@ -5,9 +5,21 @@ from typing import Annotated, Any
 
 from typer import Option
 
-DATASETS = "ixmas, uwa3dii, nucla, ucf-sports, ntu60, ntu120"
+# Here and not with the loaders, so that help and `list` need not import those.
+DATASETS = {
+    "ixmas": "IXMAS: 11 actions in 5 synchronised views",
+    "uwa3dii": "UWA3D Multiview Activity II: 30 actions in 4 views",
+    "nucla": "Northwestern-UCLA: 10 actions in 3 views, with skeletons",
+    "ucf-sports": "UCF Sports: 150 broadcast clips of 10 sports, with boxes",
+    "ntu60": "NTU RGB+D: 60 actions in 3 views, with skeletons",
+    "ntu120": "NTU RGB+D 120: 120 actions in 3 views, with skeletons",
+}
+DATASET_NAMES = ", ".join(DATASETS)
 
 Data = Annotated[Path | None, Option(help="The dataset's folder.  [default: the user data folder]")]
+Device = Annotated[
+    str | None, Option(help="cpu, cuda, cuda:N or mps.  [default: a GPU if there is one]")
+]
 Model = Annotated[
     Path | None, Option(help="A folder that `train` wrote.  [default: the shipped model]")
 ]

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from rnktm_bench.cli.options import Seed, given
+from rnktm_bench.cli.options import Device, Seed, given
 
 
 def train(
@@ -15,9 +15,10 @@ def train(
     all_sequences: Annotated[
         bool, Option("--all-sequences", help="Train on the validation sequences too.")
     ] = False,
+    device: Device = None,
 ) -> None:
     """Train a model on a corpus, with no action labels."""
     from rnktm_bench import TrainingSettings, train
 
     settings = TrainingSettings(seed=seed, all_sequences=all_sequences, **given(epochs=epochs))
-    train(corpus, out, settings)
+    train(corpus, out, settings, device=device)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 from rnktm_bench.loaders.clips import ClipInfo
-from rnktm_bench.storage import Record
+from rnktm_bench.records import Record
 
 
 class Cell(Record):

@@ -10,7 +10,8 @@ from rnktm_bench.evaluation.protocols import Protocol
 from rnktm_bench.features.profile import VideoProfile
 from rnktm_bench.loaders.clips import ClipInfo, DataSummary
 from rnktm_bench.paths import files_below
-from rnktm_bench.storage import Document, Record, fingerprint, read_document, write_document
+from rnktm_bench.records import Document, Record
+from rnktm_bench.storage import fingerprint, read_document, write_document
 
 _SUFFIX = ".result.json"
 

@@ -22,6 +22,7 @@ from rnktm_bench.loaders.registry import LAYOUTS
 from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.base import Clip, Method
 from rnktm_bench.models.rnktm import RNKTM
+from rnktm_bench.paths import PRETRAINED_RNKTM
 from rnktm_bench.progress import with_progress
 from rnktm_bench.storage import seeded
 
@@ -49,6 +50,7 @@ def evaluate(
     seed: int = 0,
     out: str | Path | None = None,
     workers: int | None = None,
+    device: str | None = None,
 ) -> list[Result]:
     """Score each method, and write its result file into `out` if that is given.
 
@@ -61,7 +63,7 @@ def evaluate(
         raise InputError(f"no method was named; choose from {', '.join(METHODS)}")
     if not 0 <= seed < 2**32:
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
-    network = RNKTM.pretrained() if model is None else RNKTM.load(model)
+    network = RNKTM.load(model or PRETRAINED_RNKTM, device)
     dataset = _open_dataset(declared, data, actors)
     infos = list(dataset.clips)
     summary, fits = dataset.summary(), _plan(declared, infos, data)
@@ -88,7 +90,7 @@ def evaluate(
                 seed=seed,
                 data=summary,
                 profile=RECOGNITION if isinstance(dataset, Catalog) else None,
-                versions={"rnktm-bench": __version__}
+                versions={"rnktm-bench": __version__, "device": network.device.type}
                 | {library: version(library) for library in _RECORDED_LIBRARIES},
                 seconds=round(time.perf_counter() - started, 1),
                 clips=tuple(infos),

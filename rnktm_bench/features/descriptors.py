@@ -14,8 +14,8 @@ import numpy as np
 from rnktm_bench.compiled import kernel
 from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.features.tracker import Step
-from rnktm_bench.parallel import Mapper
 from rnktm_bench.simd import LANES, Float, Memory, Value, vectorised
+from rnktm_bench.threads import Mapper
 
 # The eight orientations of a histogram are the lanes of one vector.
 BINS = {"hog": 8, "hof": 9, "mbhx": 8, "mbhy": 8}

@@ -13,8 +13,9 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.features.descriptors import describe, widths
 from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.features.tracker import Step, follow
-from rnktm_bench.parallel import thread_mapper, worker_count
+from rnktm_bench.parallel import worker_count
 from rnktm_bench.progress import with_progress
+from rnktm_bench.threads import thread_mapper
 from rnktm_bench.video.files import open_footage
 
 FORMAT_VERSION = 1

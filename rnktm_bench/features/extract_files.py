@@ -19,11 +19,12 @@ from rnktm_bench.errors import InputError, choose
 from rnktm_bench.features.extract import WANG, DescriptorSet, Extraction
 from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.parallel import map_processes, require_written
+from rnktm_bench.records import Document
 from rnktm_bench.storage import (
-    Document,
     atomic_path,
     claim_folder,
     read_document,
+    remove_leftovers,
     require_same,
     write_document,
 )
@@ -112,6 +113,7 @@ def extract_to_folder(
                 f"{faults[0]}; {len(faults)} of {len(found)} videos were not extracted"
             )
         require_written(files)
+        remove_leftovers(out)  # of a cluster's workers that died
     return files
 
 

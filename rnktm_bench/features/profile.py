@@ -9,7 +9,7 @@ import numpy as np
 from rnktm_bench.features.settings import TrackerSettings
 from rnktm_bench.features.tracker import track
 from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS, Tracks, informative
-from rnktm_bench.storage import Record
+from rnktm_bench.records import Record
 from rnktm_bench.video.files import open_footage
 from rnktm_bench.video.footage import Footage
 

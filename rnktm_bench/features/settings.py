@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from rnktm_bench.features.tracks import TRACK_STEPS
-from rnktm_bench.storage import Record
+from rnktm_bench.records import Record
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from rnktm_bench.features.corners import bordered, textured
 from rnktm_bench.features.flow import expand, flow_pyramid
 from rnktm_bench.features.settings import Level, TrackerSettings
 from rnktm_bench.features.tracks import Tracks, is_informative
-from rnktm_bench.parallel import Mapper
+from rnktm_bench.threads import Mapper
 
 
 @dataclass(frozen=True)

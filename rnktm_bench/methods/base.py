@@ -8,7 +8,9 @@ import numpy as np
 
 from rnktm_bench.features.codebook import Codebook
 from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.parallel import thread_mapper, worker_count
+from rnktm_bench.models.rnktm import RNKTM
+from rnktm_bench.parallel import worker_count
+from rnktm_bench.threads import thread_mapper
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +21,12 @@ class Clip:
     _histograms: dict[Codebook, np.ndarray] = field(default_factory=dict, repr=False)
 
 
-def histograms(clips: Sequence[Clip], codebook: Codebook) -> np.ndarray:
+def histograms(clips: Sequence[Clip], model: RNKTM) -> np.ndarray:
     """Word counts (clips, words). Methods that share a codebook share this work."""
+    codebook = model.codebook
     new = [clip for clip in clips if codebook not in clip._histograms]
     with thread_mapper(worker_count(None)) as mapper:
-        counted = mapper(codebook.histogram, [clip.tracks for clip in new])
+        counted = mapper(model.count_words, [clip.tracks for clip in new])
         for clip, counts in zip(new, counted, strict=True):
             clip._histograms[codebook] = counts
     return np.array([clip._histograms[codebook] for clip in clips])

@@ -10,9 +10,8 @@ class DenseTrajectories(DescriptorSVM):
     """A bag of words. It borrows R-NKTM's codebook, so the two differ by the network alone."""
 
     def __init__(self, model: RNKTM, seed: int) -> None:
-        codebook = model.codebook
         super().__init__(
-            lambda clips: root_normalised(histograms(clips, codebook)),
+            lambda clips: root_normalised(histograms(clips, model)),
             seed,
-            codebook=codebook.fingerprint(),
+            codebook=model.codebook.fingerprint(),
         )

@@ -10,7 +10,7 @@ class RNKTMMethod(DescriptorSVM):
 
     def __init__(self, model: RNKTM, seed: int) -> None:
         super().__init__(
-            lambda clips: model.encode_histograms(histograms(clips, model.codebook)),
+            lambda clips: model.encode_histograms(histograms(clips, model)),
             seed,
             codebook=model.codebook.fingerprint(),
             model=model.fingerprint(),

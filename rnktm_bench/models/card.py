@@ -1,12 +1,15 @@
 """What a trained model records about how it was made."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.generators.manifest import CorpusSettings, Source
-from rnktm_bench.storage import Document, Record
+from rnktm_bench.records import Document, Record
+
+if TYPE_CHECKING:
+    from rnktm_bench.generators.corpus import Corpus
 
 CARD_FILE = "model.json"
 
@@ -33,7 +36,7 @@ class CorpusSummary(Record):
     skipped: dict[str, int]
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "CorpusSummary":
+    def of(cls, corpus: "Corpus") -> "CorpusSummary":
         manifest = corpus.manifest
         return cls(
             fingerprint=corpus.fingerprint(),

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,8 +13,8 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.features.codebook import Codebook, root_normalised
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.models.card import CARD_FILE, ModelCard
+from rnktm_bench.models.device import choose_device
 from rnktm_bench.paths import PRETRAINED_RNKTM
 from rnktm_bench.storage import (
     file_fingerprint,
@@ -24,8 +25,20 @@ from rnktm_bench.storage import (
     write_document,
 )
 
+if TYPE_CHECKING:
+    from rnktm_bench.generators.corpus import Corpus
+
 HIDDEN_UNITS = (2000, 1000, 500)
 WEIGHTS_FILE = "weights.safetensors"
+
+_TRACKS_AT_ONCE = 16_384
+
+
+def nearest_by_product(shapes: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
+    """For a GPU, which measures every distance sooner than a CPU can choose which to skip."""
+    squares = words.square().sum(1)
+    parts = shapes.to(words.device).split(_TRACKS_AT_ONCE)
+    return torch.cat([torch.addmm(squares, part, words.T, alpha=-2).argmin(1) for part in parts])
 
 
 class RNKTM(nn.Module):
@@ -34,16 +47,20 @@ class RNKTM(nn.Module):
     def __init__(self, codebook: Codebook, card: ModelCard) -> None:
         super().__init__()
         self.codebook, self.card = codebook, card
+        words = torch.tensor(codebook.words, dtype=torch.float32, device="cpu")
+        self.words: torch.Tensor
+        self.register_buffer("words", words, persistent=False)
         sizes = pairwise((len(codebook), *HIDDEN_UNITS))
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in sizes)
 
     @classmethod
-    def pretrained(cls) -> "RNKTM":
+    def pretrained(cls, device: str | None = None) -> "RNKTM":
         """The model that ships in the package, trained on CMU motion capture alone."""
-        return cls.load(PRETRAINED_RNKTM)
+        return cls.load(PRETRAINED_RNKTM, device)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "RNKTM":
+    def load(cls, folder: str | Path, device: str | None = None) -> "RNKTM":
+        """Onto `device`, or else onto a GPU if there is one."""
         folder = Path(folder)
         if not (folder / CARD_FILE).is_file():
             raise InputError(f"{folder}: not a model; make one with `rnktm-bench train`")
@@ -57,7 +74,7 @@ class RNKTM(nn.Module):
             model = cls(codebook, card)
         weights = read_arrays(folder / WEIGHTS_FILE)
         model.load_state_dict({k: torch.tensor(w).float() for k, w in weights.items()}, assign=True)
-        return model.eval()
+        return model.to(choose_device(device)).eval()
 
     def save(self, folder: Path) -> None:
         """Weights in float16. The card comes last, since it marks the model as finished."""
@@ -69,10 +86,14 @@ class RNKTM(nn.Module):
         )
         write_document(folder / CARD_FILE, self.card)
 
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
     def fingerprint(self) -> str:
         return fingerprint(self.card.weights, self.card.corpus.codebook)
 
-    def require_words_of(self, corpus: Corpus) -> None:
+    def require_words_of(self, corpus: "Corpus") -> None:
         """Refuse histograms that were counted with another codebook."""
         if corpus.codebook.fingerprint() != self.codebook.fingerprint():
             raise InputError(
@@ -96,10 +117,17 @@ class RNKTM(nn.Module):
     def encode_histograms(self, counts: ArrayLike) -> np.ndarray:
         """Descriptors (..., 5500) as float32, from counts of this model's own words."""
         inputs = torch.from_numpy(root_normalised(counts))
-        return self(inputs.to(next(self.parameters()).device)).cpu().numpy()
+        return self(inputs.to(self.device)).cpu().numpy()
+
+    def count_words(self, tracks: Tracks) -> np.ndarray:
+        """How many tracks fall on each word, found on the model's device."""
+        if self.device.type == "cpu":
+            return self.codebook.histogram(tracks)
+        nearest = nearest_by_product(torch.from_numpy(tracks.shapes()), self.words)
+        return np.bincount(nearest.cpu().numpy(), minlength=len(self.codebook))
 
     def encode_tracks(self, tracks: Tracks) -> np.ndarray:
-        return self.encode_histograms(self.codebook.histogram(tracks))
+        return self.encode_histograms(self.count_words(tracks))
 
     def encode(self, video: str | Path) -> np.ndarray:
         """The descriptor (5500,) of a video file of any size and frame rate."""

@@ -15,6 +15,7 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.features.codebook import root_normalised
 from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.models.card import CARD_FILE, CorpusSummary, Epoch, ModelCard, TrainingSettings
+from rnktm_bench.models.device import choose_device
 from rnktm_bench.models.rnktm import HIDDEN_UNITS, RNKTM
 from rnktm_bench.progress import Meter
 from rnktm_bench.storage import (
@@ -37,8 +38,18 @@ _STEPS_BETWEEN_FLUSHES = 25
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
 
-def train(corpus: str | Path, out: str | Path, settings: TrainingSettings | None = None) -> RNKTM:
-    """Train a model into `out`, or go on from the last epoch that was finished there."""
+def train(
+    corpus: str | Path,
+    out: str | Path,
+    settings: TrainingSettings | None = None,
+    *,
+    device: str | None = None,
+) -> RNKTM:
+    """Train a model into `out`, or go on from the last epoch that was finished there.
+
+    Without `device`, a GPU is used if there is one.
+    """
+    chosen_device = choose_device(device)
     out, settings, data = Path(out), settings or TrainingSettings(), Corpus(corpus)
     sequences = [
         index
@@ -62,12 +73,12 @@ def train(corpus: str | Path, out: str | Path, settings: TrainingSettings | None
         stored = read_document(out / CARD_FILE, ModelCard) if (out / CARD_FILE).exists() else card
         require_same(out, *({"corpus": c.corpus} | dict(c.training) for c in (stored, card)))
         if stored.weights is None:
-            trainer = _Trainer(data, sequences, card)
+            trainer = _Trainer(data, sequences, card, chosen_device)
             write_document(out / CARD_FILE, card)
             trainer.run(out / CHECKPOINT_FILE).save(out)
         (out / CHECKPOINT_FILE).unlink(missing_ok=True)
     log.info("Wrote the model to %s", out)
-    return RNKTM.load(out)
+    return RNKTM.load(out, device)
 
 
 def sparsity_penalty(activations: list[torch.Tensor], target: float) -> torch.Tensor:
@@ -80,7 +91,10 @@ def sparsity_penalty(activations: list[torch.Tensor], target: float) -> torch.Te
 
 
 class _Trainer:
-    def __init__(self, corpus: Corpus, sequences: list[int], card: ModelCard) -> None:
+    def __init__(
+        self, corpus: Corpus, sequences: list[int], card: ModelCard, device: torch.device
+    ) -> None:
+        self.device = device
         self.settings = settings = card.training
         self.counts, self.sequences = corpus.histograms(), np.array(sequences)
         # Rows of (dummy label, view). A view in which nothing moves teaches nothing.
@@ -92,13 +106,15 @@ class _Trainer:
         self.batches = max(1, len(self.samples) // settings.batch)
 
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(settings.seed)
+            torch.default_generator.manual_seed(settings.seed)
             self.model = RNKTM(corpus.codebook, card)
             self.classifier = nn.Linear(HIDDEN_UNITS[-1], len(sequences))
             layers = [m for m in (*self.model.layers, self.classifier) if isinstance(m, nn.Linear)]
             for layer in layers:
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
+        self.model.to(device)
+        self.classifier.to(device)
         weights, biases = [layer.weight for layer in layers], [layer.bias for layer in layers]
         self.parameters = weights + biases
         groups: list[dict[str, Any]] = [
@@ -113,7 +129,8 @@ class _Trainer:
         if checkpoint.exists():
             self._restore(checkpoint)
             log.info("Resuming after epoch %d", len(self.history))
-        log.info("Training on %d views of %d sequences", len(self.samples), len(self.sequences))
+        sizes = len(self.samples), len(self.sequences)
+        log.info("Training on %d views of %d sequences, on %s", *sizes, self.device)
         epochs = range(len(self.history), self.settings.epochs)
         with closing(Meter("Training", len(epochs) * self.batches)) as meter:
             for epoch in epochs:
@@ -131,7 +148,7 @@ class _Trainer:
         return self.model
 
     def _train_epoch(self, epoch: int, meter: Meter) -> float:
-        settings, total = self.settings, 0.0
+        settings, losses = self.settings, []
         order = seeded(settings.seed, "epoch", epoch).permutation(self.samples)
         for step, batch in enumerate(np.array_split(order, self.batches), epoch * self.batches):
             done = (step + 0.5) / (settings.epochs * self.batches)
@@ -146,9 +163,9 @@ class _Trainer:
             self.optimiser.step()
             if step % _STEPS_BETWEEN_FLUSHES == 0:
                 self._flush_tiny_values()
-            total += loss.item()
+            losses.append(loss.detach())  # reading it now would make a GPU wait
             meter.update()
-        return total / self.batches
+        return torch.stack(losses).mean().item()
 
     @torch.no_grad()
     def _flush_tiny_values(self) -> None:
@@ -168,14 +185,16 @@ class _Trainer:
     def _forward(self, batch: np.ndarray) -> tuple[list[torch.Tensor], torch.Tensor]:
         labels, views = batch.T
         inputs = torch.from_numpy(root_normalised(self.counts[self.sequences[labels], views]))
-        return self.model.virtual_views(inputs), torch.from_numpy(labels)
+        return self.model.virtual_views(inputs.to(self.device)), torch.tensor(
+            labels, device=self.device
+        )
 
     def _save(self, path: Path) -> None:
         arrays = {"history": np.array(self.history)}
         for index, parameter in enumerate(self.parameters):
-            arrays[f"{index}.value"] = parameter.detach().numpy()
+            arrays[f"{index}.value"] = parameter.numpy(force=True)
             for name in _ADAM_STATE:
-                arrays[f"{index}.{name}"] = self.optimiser.state[parameter][name].numpy()
+                arrays[f"{index}.{name}"] = self.optimiser.state[parameter][name].numpy(force=True)
         write_arrays(path, arrays)
 
     @torch.no_grad()
@@ -186,7 +205,8 @@ class _Trainer:
             for index, parameter in enumerate(self.parameters):
                 parameter.copy_(torch.tensor(arrays[f"{index}.value"]))
                 self.optimiser.state[parameter] = {
-                    name: torch.tensor(arrays[f"{index}.{name}"]) for name in _ADAM_STATE
+                    name: torch.tensor(arrays[f"{index}.{name}"], device=self.device)
+                    for name in _ADAM_STATE
                 }
         except (InputError, KeyError, RuntimeError):
             raise InputError(f"{path}: damaged; delete it to train from the start") from None
