@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -84,10 +85,13 @@ def map_processes(
 
     with (
         threadpool_limits(1),
+        warnings.catch_warnings(),
         joblib.parallel_config(
             "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
         ),
     ):
+        # Loky replaces a worker that has grown by 300 MB, as on a long take. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         pool = joblib.Parallel(count, return_as="generator", max_nbytes=None)
         outputs = pool(joblib.delayed(function)(job) for job in jobs)
         return list(with_progress(outputs, description, len(jobs)))

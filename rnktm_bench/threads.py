@@ -10,6 +10,10 @@ from typing import Any
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
+def _finish(outputs: Iterator[Any]) -> list[Any]:
+    return list(outputs)
+
+
 @contextmanager
 def thread_mapper(workers: int, batch: int = 1) -> Iterator[Mapper]:
     """A `map` for functions that release the GIL. Each use reads at most `workers` batches ahead.
@@ -24,7 +28,7 @@ def thread_mapper(workers: int, batch: int = 1) -> Iterator[Mapper]:
         pending: deque[Future[list[Any]]] = deque()
         jobs = iter(jobs)
         while some := list(islice(jobs, batch)):
-            pending.append(pool.submit(list, map(function, some)))
+            pending.append(pool.submit(_finish, map(function, some)))
             if len(pending) > workers:
                 yield from pending.popleft().result()
         while pending:

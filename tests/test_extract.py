@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from fabricate import moving_patch, write_video
@@ -89,3 +91,52 @@ def test_bad_videos_get_one_line_and_spare_the_old_output(sliding, tmp_path, ref
         assert name in refused("extract", tmp_path / name, "--out", out)
     assert ".npz" in refused("extract", sliding, "--out", sliding)
     assert [path.read_bytes() for path in out.parent.iterdir()] == [b"earlier work"]
+
+
+def test_text_is_what_printf_makes_of_the_arrays(sliding, tmp_path, cli):
+    arrays = extract(sliding)
+    rows = np.hstack([arrays[name] for name in WIDTHS])
+    style = "{:.0f}\t" + "{:f}\t" * 39 + "{:.7f}\t" * 396 + "\n"
+    expected = "".join(style.format(*row) for row in rows.tolist())
+    assert cli("extract", sliding)[1] == expected
+    cli("extract", sliding, "--out", tmp_path / "rows.txt")
+    assert (tmp_path / "rows.txt").read_text() == expected
+
+
+def test_the_reference_trackers_flags(sliding, cli):
+    def rows(*flags):
+        return np.loadtxt(cli("extract", sliding, *flags)[1].splitlines())
+
+    usual = rows("-A", 1)
+    assert set(usual[:, 6]) == {1}
+    assert rows("-L", 8, "-N", 24, "-s", 3, "-t", 2).shape[1] == 10 + 2 * 8 + 33 * 3**2 * 2
+    assert len(rows("-A", 1, "-W", 10)) / len(usual) == pytest.approx(1 / 4, abs=0.1)
+    assert set(rows("-I", 4)[:, 0]) == {15, 19, 23}
+    part = rows("-S", 3, "-E", 22)
+    assert set(part[:, 0]) == {18, 19, 20, 21, 22}
+    np.testing.assert_allclose(part[:, 9], (part[:, 0] - 7.5 - 3) / 20, atol=1e-6)
+
+
+def test_bad_flags_get_one_line(sliding, refused):
+    assert "has frames 0 to 24" in refused("extract", sliding, "-S", 25)
+    assert "has frames 0 to 24" in refused("extract", sliding, "-S", 5, "-E", 4)
+    assert "more cells than" in refused("extract", sliding, "-L", 2)
+    assert "grid_step" in refused("extract", sliding, "-W", 0)
+    assert "need a folder" in refused("extract", sliding, sliding)
+
+
+def test_a_folder_of_videos_is_mirrored_and_resumed(sliding, tmp_path, cli, refused):
+    for action in ("a01", "a02"):
+        (tmp_path / "videos" / action).mkdir(parents=True)
+    shutil.copy(sliding, tmp_path / "videos/a01/v.avi")
+    (tmp_path / "videos/a02/v.avi").touch()
+    command = ["extract", tmp_path / "videos", "--out", tmp_path / "rows", "--workers", 1]
+    assert "1 of 2 videos were not extracted" in refused(*command)
+    done = (tmp_path / "rows/a01/v.avi.npz").stat()
+    shutil.copy(sliding, tmp_path / "videos/a02/v.avi")
+    assert cli(*command)[0] == 0
+    assert (tmp_path / "rows/a01/v.avi.npz").stat().st_ino == done.st_ino
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "rows/a02/v.avi.npz")["hof"], extract(sliding)["hof"]
+    )
+    assert "different settings" in refused(*command, "-L", 9)

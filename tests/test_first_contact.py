@@ -7,6 +7,7 @@ import pytest
 from matplotlib.image import imread
 
 from rnktm_bench import RNKTM, load_results, progress
+from rnktm_bench.loaders.registry import LAYOUTS
 from rnktm_bench.storage import atomic_path
 
 ROOT = Path(__file__).parents[1]
@@ -28,10 +29,19 @@ def test_published_results_come_from_the_shipped_model():
     assert {r.method_settings["model"] for r in results} == {RNKTM.pretrained().fingerprint()}
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "rnktm_bench", "generate", "--help"]
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("generate --help", ["--mocap"]),
+        ("list protocols", ["ixmas-pairwise-unseen-actors "]),
+        ("list methods", ["dt ", "r-nktm "]),
+        ("list datasets", [f"{name} " for name in LAYOUTS]),
+    ],
+)
+def test_help_and_list_import_nothing_heavy(arguments, expected):
+    command = [sys.executable, "-X", "importtime", "-m", "rnktm_bench", *arguments.split()]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "--mocap" in done.stdout
+    assert all(text in done.stdout for text in expected)
     assert not re.search(r"\| +(torch|numba|numpy)$", done.stderr, re.M)
 
 

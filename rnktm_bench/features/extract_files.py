@@ -144,7 +144,10 @@ def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:
 
 
 def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
-    """Each array must be whole within the zip, so the rows wait in temporary files."""
+    """Each array must be whole within the zip, so the rows wait in temporary files.
+
+    Members carry no time of day, so that the same rows give the same bytes.
+    """
     count = 0
     with ExitStack() as stack:
         spools = {
@@ -156,14 +159,17 @@ def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
                 spools[name].write(rows.data)
         archive = stack.enter_context(zipfile.ZipFile(file, "w"))
         for name, spool in spools.items():
-            with spool, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            with (
+                spool,
+                archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member,
+            ):
                 shape = (count, extraction.widths[name])
                 header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
                 spool.seek(0)
                 shutil.copyfileobj(spool, member)
         for name, fact in extraction.facts().items():
-            with archive.open(f"{name}.npy", "w") as member:
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                 np.save(member, fact)
     return count
 

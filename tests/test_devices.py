@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import cdist
+
+from rnktm_bench import RNKTM, InputError, TrainingSettings, train
+from rnktm_bench.models import rnktm
+from rnktm_bench.models.device import choose_device
+
+on_a_gpu = pytest.mark.skipif(choose_device().type == "cpu", reason="there is no GPU")
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_a_gpu_is_chosen_when_there_is_one(monkeypatch, cuda, mps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert (choose_device().type, choose_device("cpu").type) == (expected, "cpu")
+
+
+@pytest.mark.parametrize("name", ["gpu", "cuda:99", "meta"])
+def test_a_device_that_cannot_be_used_is_named(name):
+    with pytest.raises(InputError, match=f"'{name}' cannot be used; this machine has .*cpu"):
+        RNKTM.pretrained(name)
+
+
+def test_the_search_meant_for_gpus_finds_the_nearest_words(small_corpus, monkeypatch):
+    monkeypatch.setattr(rnktm, "_TRACKS_AT_ONCE", 50)
+    model, shapes = RNKTM.pretrained(), small_corpus.tracks(6, 0).shapes()
+    for count in (0, len(shapes)):
+        found = rnktm.nearest_by_product(torch.from_numpy(shapes[:count]), model.words)
+        assert found.tolist() == cdist(shapes, model.codebook.words).argmin(1)[:count].tolist()
+
+
+@on_a_gpu
+def test_a_gpu_encodes_and_trains_as_the_cpu_does(small_corpus, tmp_path):
+    tracks = small_corpus.tracks(6, 0)
+    descriptors = [RNKTM.pretrained(device).encode_tracks(tracks) for device in ("cpu", None)]
+    np.testing.assert_allclose(*descriptors, atol=1e-4)
+    settings = TrainingSettings(epochs=2, batch=32)
+    models = [
+        train(small_corpus.folder, tmp_path / str(d), settings, device=d) for d in ("cpu", None)
+    ]
+    assert models[1].card.epochs[-1].loss == pytest.approx(models[0].card.epochs[-1].loss, rel=0.05)
