@@ -1,4 +1,4 @@
-"""Seconds and peak memory of each command, at one size and at ten times that. Linux only.
+"""Seconds and peak memory of each command, at one size and at ten times that. Needs psutil.
 
 python benchmarks/commands.py MOCAP IXMAS VIDEO
 

@@ -2,7 +2,8 @@
 
 python benchmarks/extraction.py VIDEO... [--peer "COMMAND {}"]
 
-Ratios are to the peer, or without one to OpenCV's Farnebäck flow alone.
+Ratios are to the peer, or without one to OpenCV's Farnebäck flow alone. The gain is given for
+two workers on one video, and then on a video each.
 """
 
 import argparse
@@ -16,9 +17,11 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 import cv2
+import numpy as np
 from tabulate import tabulate
 
 from rnktm_bench import TrackerSettings, extract
+from rnktm_bench.parallel import map_processes
 from rnktm_bench.video.decode import Video
 from rnktm_bench.video.encode import write_video
 
@@ -30,38 +33,39 @@ def opencv_flow(path):
         cv2.calcOpticalFlowFarneback(earlier, later, None, 0.5**0.5, levels, 10, 2, 7, 1.5, flags)
 
 
-def seconds(job, clock=time.process_time):
-    """The best of three runs, so that compiling is not counted."""
-    times = []
-    for _ in range(3):
-        started = clock()
-        job()
-        times.append(clock() - started)
-    return min(times)
+def seconds(job):
+    """By the clock, and of CPU in this process and those that it waited for."""
+    started, before = time.perf_counter(), sum(os.times()[:4])
+    job()
+    return time.perf_counter() - started, sum(os.times()[:4]) - before
 
 
-def peer_seconds(command, path):
-    """Less its time on one frame, which is what it takes to start."""
-
-    def run(video):
-        words = [word.replace("{}", str(video)) for word in shlex.split(command)]
-        job = partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL)
-        return seconds(job, lambda: os.times().children_user + os.times().children_system)
-
-    with tempfile.TemporaryDirectory() as folder:
-        write_video(Path(folder, "one.avi"), islice(Video(path).rgb_frames(), 1), 25)
-        return run(path) - run(Path(folder, "one.avi"))
+def run_peer(command, video):
+    words = [word.replace("{}", str(video)) for word in shlex.split(command)]
+    subprocess.run(words, check=True, stdout=subprocess.DEVNULL)
 
 
-def measure(path, peer):
+def measure(path, peer, scratch):
     frames, (_, height, width, _) = len(Video(path).times()), Video(path).read([0]).shape
-    yardstick = peer_seconds(peer, path) if peer else seconds(partial(opencv_flow, path))
-    row = [f"{path.name}, {width}x{height}", f"{1000 * yardstick / frames:.1f}"]
+    yardstick = partial(run_peer, peer) if peer else opencv_flow
+    # The yardstick's time on one frame is what it takes to start, and is taken off.
+    write_video(scratch / "one.avi", islice(Video(path).rgb_frames(), 1), 25)
+    jobs = {"whole": partial(yardstick, path), "start": partial(yardstick, scratch / "one.avi")}
     for descriptors in ("all", "shape"):
         one, two = (partial(extract, path, descriptors, workers=count) for count in (1, 2))
-        own = seconds(one)
-        gain = seconds(one, time.perf_counter) / seconds(two, time.perf_counter)
-        row += [f"{1000 * own / frames:.1f} ({yardstick / own:.1f}x)", f"{gain:.2f}x"]
+        both = partial(map_processes, lambda job: len(job()), [one, one], 2, "Timing")
+        jobs |= {(descriptors, 1): one, (descriptors, 2): two, (descriptors, "each"): both}
+    # The best of three rounds, so that neither compiling nor a slow spell favours one job.
+    best = np.min([list(map(seconds, jobs.values())) for _ in range(3)], axis=0)
+    wall, cpu = (dict(zip(jobs, column, strict=True)) for column in best.T)
+
+    other = cpu["whole"] - cpu["start"]
+    row = [f"{path.name}, {width}x{height}", f"{1000 * other / frames:.1f}"]
+    for kind in ("all", "shape"):
+        row.append(f"{1000 * cpu[kind, 1] / frames:.1f} ({other / cpu[kind, 1]:.1f}x)")
+        row.append(
+            f"{wall[kind, 1] / wall[kind, 2]:.2f}; {2 * wall[kind, 1] / wall[kind, 'each']:.2f}"
+        )
     return row
 
 
@@ -72,7 +76,8 @@ def main():
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     os.environ |= {"OPENCV_FOR_THREADS_NUM": "1", "OMP_NUM_THREADS": "1"}
-    rows = [measure(path, arguments.peer) for path in arguments.videos]
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [measure(path, arguments.peer, Path(scratch)) for path in arguments.videos]
     yardstick = "peer" if arguments.peer else "OpenCV's flow alone"
     headers = ["video", yardstick, "all descriptors", "two workers", "shape", "two workers"]
     print(tabulate(rows, headers, "pipe", disable_numparse=True))

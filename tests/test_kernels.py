@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 
 from rnktm_bench import TrackerSettings
 from rnktm_bench.features.codebook import Codebook
@@ -157,6 +158,13 @@ def test_the_word_search_is_exact_however_the_words_lie(count, spread_axes):
     distances = cdist(shapes, words)
     found = np.take_along_axis(distances, Codebook(words).nearest(shapes)[:, None], 1)[:, 0]
     np.testing.assert_allclose(found, distances.min(1), rtol=1e-5, atol=1e-6)
+
+
+def test_a_fitted_codebook_is_as_tight_as_scikit_learns(small_corpus):
+    shapes = np.vstack([small_corpus.tracks(*shot).shapes() for shot in np.ndindex(22, 6)])
+    reference = KMeans(100, init="random", n_init=1, max_iter=30, random_state=0).fit(shapes)
+    inertia = cdist(shapes, Codebook.fit(shapes, 100, 0).words, "sqeuclidean").min(1).sum()
+    assert inertia < 1.05 * reference.inertia_
 
 
 def test_a_second_run_compiles_nothing_and_none_writes_beside_the_code(tmp_path):

@@ -45,7 +45,6 @@ def extract(
 
     from rnktm_bench.features.extract import Extraction
     from rnktm_bench.features.extract_files import (
-        SUFFIXES,
         extract_to_file,
         extract_to_folder,
         write_text,
@@ -58,7 +57,7 @@ def extract(
     sampling = given(grid_step=grid_step, max_levels=max_levels, seed_every=seed_every)
     settings = TrackerSettings(**given(steps=steps, patch=patch), **cells, **sampling)
     options = given(settings=settings, first=first, last=last, workers=workers)
-    if out and out.suffix.lower() not in SUFFIXES.values() and not out.is_file():
+    if out and (out.is_dir() or not out.suffix):
         with on_cluster(scheduler):
             files = extract_to_folder(videos, out, descriptors, format=format, **options)
         print(f"Wrote {len(files)} files to {out}")

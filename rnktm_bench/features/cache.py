@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from rnktm_bench.errors import InputError
+from rnktm_bench.features.codebook import Codebook
 from rnktm_bench.features.profile import RECOGNITION, VideoProfile
 from rnktm_bench.features.tracks import Tracks
 from rnktm_bench.parallel import map_processes
@@ -21,6 +24,10 @@ def tracks_of(footage: Footage, profile: VideoProfile = RECOGNITION) -> Tracks:
     entry = _entry(footage, profile)
     found = _load(entry)
     return _track_and_store((entry, footage), profile) if found is None else found
+
+
+def histogram_of(codebook: Codebook, footage: Footage) -> np.ndarray:
+    return codebook.histogram(tracks_of(footage)).astype(np.int32)
 
 
 def cached_tracks(

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.features.tracks import TRACK_STEPS, Tracks
 from rnktm_bench.features.word_search import WordIndex, index_words, nearest_words
-from rnktm_bench.storage import fingerprint, read_arrays, write_arrays
+from rnktm_bench.storage import fingerprint, read_arrays, seeded, write_arrays
 
 CODEBOOK_FILE = "codebook.safetensors"
+
+_FIT_ROUNDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,16 @@ class Codebook:
 
     @classmethod
     def fit(cls, shapes: np.ndarray, size: int, seed: int) -> "Codebook":
-        """k-means, on one thread because its result varies with their number."""
-        from sklearn.cluster import KMeans
-
-        kmeans = KMeans(size, init="random", n_init=1, max_iter=30, random_state=seed)
-        with threadpool_limits(1):
-            return cls(kmeans.fit(shapes).cluster_centers_.astype(np.float16))
+        """Lloyd's k-means from random shapes. A word that no shape is nearest to stays put."""
+        shapes = np.ascontiguousarray(shapes, np.float32)
+        words = shapes[seeded(seed, "first words").permutation(len(shapes))[:size]]
+        columns = shapes.T.astype(np.float64, order="C")
+        for _ in range(_FIT_ROUNDS):
+            nearest = nearest_words(shapes, index_words(words))
+            counts = np.bincount(nearest, minlength=size)[:, None]
+            sums = np.stack([np.bincount(nearest, column, size) for column in columns], 1)
+            words = np.where(counts, sums / np.maximum(counts, 1), words)
+        return cls(words.astype(np.float16))
 
     @classmethod
     def load(cls, folder: Path, expected: str | None = None) -> "Codebook":

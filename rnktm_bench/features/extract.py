@@ -26,7 +26,7 @@ Arrays = dict[str, np.ndarray]
 WANG = TrackerSettings()
 # Following the points is one thread's work, so more would only hold more frames in memory.
 _MOST_USEFUL_THREADS = 8
-_PIXELS_PER_BATCH = 300_000
+_PIXELS_PER_BATCH = 100_000
 
 
 def extract(

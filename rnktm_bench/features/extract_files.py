@@ -30,7 +30,7 @@ from rnktm_bench.storage import (
 )
 from rnktm_bench.video.files import footage_below
 
-SUFFIXES = {"npz": ".npz", "text": ".txt"}
+_SUFFIXES = {"npz": ".npz", "text": ".txt"}
 
 _RUN_FILE = "extraction.json"
 _WIDEST_NUMBER = 32  # characters
@@ -59,10 +59,10 @@ def extract_to_file(
 ) -> int:
     """Write the arrays of `extract` to an .npz file, or Wang's text to a .txt. Returns the rows."""
     out = Path(out)
-    if out.suffix.lower() not in SUFFIXES.values():
+    if out.suffix.lower() not in _SUFFIXES.values():
         raise InputError(f"{out}: the output must be an .npz or a .txt file")
     extraction = Extraction(Path(video), descriptors, settings, first, last, workers)
-    with atomic_path(out) as partial, partial.open("wb") as file:
+    with atomic_path(out) as temporary, temporary.open("wb") as file:
         if out.suffix.lower() == ".txt":
             return write_text(extraction, file)
         return _write_npz(extraction, file, out.parent)
@@ -83,10 +83,11 @@ def extract_to_folder(
 
     Workers take a video each. Files newer than their videos are kept, so a stopped run resumes.
     """
-    out, suffix = Path(out).absolute(), choose("format", format, SUFFIXES)
+    out, suffix = Path(out).absolute(), choose("format", format, _SUFFIXES)
     given = [Path(os.path.abspath(video)) for video in videos]  # noqa: PTH100 - links keep names
-    found = sorted({path for root in given for path in _footage_at(root)})
-    source = Path(os.path.commonpath([p.parent if p in found else p for p in given]))
+    clips = {path for root in given for path in _footage_at(root)}
+    source = Path(os.path.commonpath([p.parent if p in clips else p for p in given]))
+    found = sorted(clips)
     files = [out / f"{path.relative_to(source)}{suffix}" for path in found]
     run = _Run(
         version=__version__,
@@ -136,8 +137,9 @@ def _footage_at(path: Path) -> list[Path]:
 def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:
     """One bad video should not cost a night's work on the others, so its fault is returned."""
     try:
-        options = {"first": run.first, "last": run.last, "workers": 1}
-        extract_to_file(*job, run.descriptors, settings=run.settings, **options)  # type: ignore[arg-type]
+        extract_to_file(
+            *job, run.descriptors, settings=run.settings, first=run.first, last=run.last, workers=1
+        )
     except InputError as error:
         return str(error)
     return None

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.cache import tracks_of
-from rnktm_bench.features.codebook import Codebook
+from rnktm_bench.features.cache import histogram_of
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.generators.corpus import Corpus, is_corpus
 from rnktm_bench.loaders.catalog import Catalog
@@ -19,7 +18,6 @@ from rnktm_bench.parallel import map_processes
 from rnktm_bench.progress import with_progress
 from rnktm_bench.reports.hub import Columns, Config, Ragged, code, write_hub_folder
 from rnktm_bench.storage import atomic_folder
-from rnktm_bench.video.footage import Footage
 
 _CLIPS_AT_ONCE = 256
 _CMU_CREDIT = (
@@ -133,7 +131,7 @@ def _export_features(
         parts = {f"view{view}": open_catalog(views=names[view]) for view in views}
 
     def batches(catalog: Catalog) -> Iterator[Columns]:
-        count = partial(_histogram, model.codebook)
+        count = partial(histogram_of, model.codebook)
         for start in range(0, len(catalog), _CLIPS_AT_ONCE):
             indices = range(len(catalog))[start : start + _CLIPS_AT_ONCE]
             footage = list(map(catalog.footage, indices))
@@ -167,7 +165,3 @@ def _export_features(
         classes=data.classes,
     )
     model.codebook.save(folder)
-
-
-def _histogram(codebook: Codebook, footage: Footage) -> np.ndarray:
-    return codebook.histogram(tracks_of(footage)).astype(np.int32)
