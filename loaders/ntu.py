@@ -71,8 +71,8 @@ class NTU60Layout(Layout):
 
     def expected(self, found: Iterable[Entry]) -> Iterable[Entry]:
         """Whoever is in a setup performs all its 60 actions twice, before three cameras."""
-        sessions = {(int(entry.id[1:4]), int(entry.subject[1:])) for entry in found}
-        for setup, performer in sorted(sessions):
+        appearances = {(int(entry.id[1:4]), int(entry.subject[1:])) for entry in found}
+        for setup, performer in sorted(appearances):
             actions = range(1, 61) if setup < FIRST_SETUP_OF_120 else range(61, 121)
             for camera, repetition, action in product(self.views, (1, 2), actions):
                 if action <= len(self.classes):
