@@ -42,7 +42,7 @@ class Catalog:
         fps: float | None = None,
     ) -> None:
         self.layout, self.fps = layout, layout.fps if fps is None else fps
-        self.root = dataset_dir(layout.name) if root is None else Path(root).expanduser().absolute()
+        self.root = dataset_dir(layout.name, root).absolute()
         found = self._one_variant(list(layout.scan(self.root)), variant, needs)
         self.variant = found[0].variant
         found = self._without_copies(found)

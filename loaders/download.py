@@ -29,7 +29,7 @@ def download(
     """
     name = layout_name(name.lower())
     layout = choose("dataset", name, {**LAYOUTS, "cmu": None})
-    root = _root(name, data)
+    root = dataset_dir(name, data)
     if layout is None:
         cmu.download(_address(cmu.URL, mirror), cmu.SHA256, root)
     else:
@@ -41,7 +41,7 @@ def download_if_absent(
     layout: Layout, data: str | Path | None, variant: str | None, needs: Needs
 ) -> None:
     """For `download=True`: a copy that came by any other way is left alone."""
-    root = _root(layout.name, data)
+    root = dataset_dir(layout.name, data)
     wanted = [variant] if variant else layout.variants_with(needs) or list(layout.variants)
     variant = wanted[-1 if needs == "skeletons" else 0]  # the smallest that will do
     archives = choose("variant", variant, layout.variants).archives
@@ -88,10 +88,6 @@ def _install(archive: Archive, root: Path, mirror: str | None) -> None:
         shutil.rmtree(downloads)  # or the next run would unpack the same bad bytes
         raise
     shutil.rmtree(downloads)
-
-
-def _root(name: str, data: str | Path | None) -> Path:
-    return dataset_dir(name) if data is None else Path(data).expanduser()
 
 
 def _folder_of(archive: Archive, root: Path) -> Path:

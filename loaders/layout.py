@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from rnktm_bench.paths import walk
+from rnktm_bench.video.files import USUAL_FPS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -64,7 +65,7 @@ class Layout:
     subject_groups: Mapping[str, Sequence[str]] = {}
     # Whether a clip is in the test set, for each named protocol. The first is the default.
     protocols: Mapping[str, Callable[[Entry], bool]] = {}
-    fps = 25.0  # of frame folders and skeletons, which record none
+    fps = USUAL_FPS  # of frame folders and skeletons, which record none
     pictures: str | tuple[str, ...] = (".jpg", ".jpeg")  # how their frames' names end
 
     def variants_with(self, needs: Needs) -> list[str]:

@@ -79,12 +79,11 @@ class Reader:
         return call_seeded(self.transform, seed, *inputs) if self.transform else inputs[0]
 
     def _from_tracks(self, footage: Footage) -> torch.Tensor:
-        from rnktm_bench.features.cache import tracks_of
+        from rnktm_bench.features.cache import histogram_of, tracks_of
 
-        tracks = tracks_of(footage)
         if self.output == "tracks" or self.model is None:
-            return tracks_tensor(tracks)
-        counts = self.model.codebook.histogram(tracks).astype(np.float32)
+            return tracks_tensor(tracks_of(footage))
+        counts = histogram_of(self.model.codebook, footage).astype(np.float32)
         encoded = counts if self.output == "histogram" else self.model.encode_histograms(counts)
         return torch.from_numpy(encoded)
 

@@ -63,11 +63,8 @@ def truth_path(clip: Path, first: int = 0) -> Path:
 
 
 def write_truth(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        # Not np.savez, whose bytes would hold the time of day.
-        for name, array in (arrays | {"format_version": np.array(_TRUTH_VERSION)}).items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.save(member, array)
+    with atomic_path(path) as partial:
+        np.savez(partial, allow_pickle=False, **arrays, format_version=_TRUTH_VERSION)
 
 
 def read_truth(path: Path) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The one exception that users are meant to see."""
 
 from collections.abc import Mapping
+from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -8,6 +9,12 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """A file or setting cannot be used. The message is one line naming it and the cause."""
+
+
+def require_extra(module: str, extra: str, need: str) -> None:
+    """Say how to install an optional library, before any work that needs it has begun."""
+    if find_spec(module) is None:
+        raise InputError(f'{need}: run pip install -e ".[{extra}]" in the clone')
 
 
 def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from rnktm_bench import __version__
-from rnktm_bench.errors import InputError
+from rnktm_bench.errors import InputError, require_extra
 from rnktm_bench.progress import with_progress
 
 log = logging.getLogger(__name__)
@@ -48,8 +47,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
-    if find_spec("distributed") is None:
-        raise InputError('a cluster needs Dask: run pip install -e ".[cluster]" in the clone')
+    require_extra("distributed", "cluster", "a cluster needs Dask")
     from distributed import Client
 
     is_file = scheduler.endswith(".json")

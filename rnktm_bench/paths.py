@@ -13,8 +13,10 @@ PRETRAINED_RNKTM = ASSETS / "r-nktm"
 _DIGITS = re.compile(r"\d+")
 
 
-def dataset_dir(name: str) -> Path:
-    """The default folder of a dataset."""
+def dataset_dir(name: str, given: str | Path | None = None) -> Path:
+    """The folder that the user gave for a dataset, or else its default one."""
+    if given is not None:
+        return Path(given).expanduser()
     return (_home() or platformdirs.user_data_path("rnktm-bench")) / "datasets" / name
 
 

@@ -85,10 +85,9 @@ class Value:
         return self._new(self.builder.fptosi(self.raw, self._shaped(_INT)))
 
     def to_float(self) -> "Value":
-        convert = self.builder.fptrunc if self.is_float else self.builder.sitofp
-        return (
-            self if self.element == _FLOAT else self._new(convert(self.raw, self._shaped(_FLOAT)))
-        )
+        if self.is_float:
+            return self
+        return self._new(self.builder.sitofp(self.raw, self._shaped(_FLOAT)))
 
     def widened(self) -> "Value":
         return self._new(self.builder.sext(self.raw, _INDEX)) if self.element == _INT else self
@@ -168,9 +167,6 @@ class Memory:
 
     def __getitem__(self, at: "Value | int") -> Value:
         return Value(self.builder, self.builder.load(self._address(at)))
-
-    def __setitem__(self, at: "Value | int", number: Value) -> None:
-        self.builder.store(number.raw, self._address(at))
 
     def load(self, at: "Value | int") -> Value:
         """Eight elements in a row. Bytes become floats."""

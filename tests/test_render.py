@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -169,7 +170,7 @@ def test_without_opengl_it_says_what_to_install(tmp_path, monkeypatch, refused):
     monkeypatch.setenv("PYOPENGL_PLATFORM", "egl")
     monkeypatch.setenv("EGL_DEVICE_ID", "99")
     assert "apt install libegl1" in refused("render", "--out", tmp_path / "out")
-    monkeypatch.setattr(studio, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "pyrender", None)
     assert '".[render]"' in refused("render", "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

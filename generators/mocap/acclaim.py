@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.capture import (
     FIRST_ROTATION,
-    LARGEST_VALUE,
     MAX_JOINTS,
     Capture,
+    all_usable,
     read_numbers,
 )
 from rnktm_bench.generators.mocap.scan import scan
@@ -151,7 +151,7 @@ def _parse_frames(
     aligned = len(words) % period == 0 and (words.reshape(-1, period) == words[:period]).all()
     if value_slots and aligned:
         values = numbers.reshape(-1, period).take(value_slots, axis=1)
-        if values.min() > -LARGEST_VALUE and values.max() < LARGEST_VALUE:
+        if all_usable(values):
             return columns, values
     raise _first_fault(text, skeleton)
 

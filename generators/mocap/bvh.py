@@ -8,9 +8,9 @@ import numpy as np
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.capture import (
     FIRST_ROTATION,
-    LARGEST_VALUE,
     MAX_JOINTS,
     Capture,
+    all_usable,
     read_numbers,
 )
 from rnktm_bench.generators.mocap.scan import scan
@@ -120,7 +120,7 @@ def _parse_rows(text: str, first_line: int, width: int) -> np.ndarray:
         raise InputError("cut short: it has no frames")
     rows, left_over = divmod(len(numbers), width)
     in_step = not left_over and begins_line[::width].all() and np.count_nonzero(begins_line) == rows
-    if in_step and numbers.min() > -LARGEST_VALUE and numbers.max() < LARGEST_VALUE:
+    if in_step and all_usable(numbers):
         return numbers.reshape(rows, width)
     # Something is wrong, so there is time to go line by line and say where.
     numbered = enumerate((line.partition("#")[0].split() for line in text.splitlines()), first_line)

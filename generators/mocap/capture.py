@@ -60,6 +60,11 @@ class Capture:
         )
 
 
+def all_usable(values: np.ndarray) -> bool:
+    """Whether `read_numbers` would accept every one. NaN fails both comparisons."""
+    return bool(values.min() > -LARGEST_VALUE and values.max() < LARGEST_VALUE)
+
+
 def read_numbers(words: Sequence[str], count: int, line: int) -> list[float]:
     """Exactly `count` numbers, or an error that names the line."""
     if len(words) != count:

@@ -5,12 +5,11 @@ import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
-from rnktm_bench.errors import InputError
+from rnktm_bench.errors import InputError, require_extra
 from rnktm_bench.generators.motion import unit
 from rnktm_bench.generators.rendering.appearance import Surface
 
@@ -22,8 +21,7 @@ _TRIAL_SECONDS = 120
 @cache
 def require_opengl() -> str:
     """The driver's name, once a frame has been drawn in a process that a crash can take down."""
-    if find_spec("pyrender") is None:
-        raise InputError('rendering needs pyrender: run pip install -e ".[render]" in the clone')
+    require_extra("pyrender", "render", "rendering needs pyrender")
     command = [sys.executable, "-m", __name__]
     try:
         trial = subprocess.run(command, capture_output=True, text=True, timeout=_TRIAL_SECONDS)

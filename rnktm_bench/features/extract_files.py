@@ -146,10 +146,7 @@ def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:
 
 
 def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
-    """Each array must be whole within the zip, so the rows wait in temporary files.
-
-    Members carry no time of day, so that the same rows give the same bytes.
-    """
+    """Each array must be whole within the zip, so the rows wait in temporary files."""
     count = 0
     with ExitStack() as stack:
         spools = {
@@ -163,7 +160,7 @@ def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
         for name, spool in spools.items():
             with (
                 spool,
-                archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member,
+                archive.open(f"{name}.npy", "w", force_zip64=True) as member,
             ):
                 shape = (count, extraction.widths[name])
                 header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
@@ -171,7 +168,7 @@ def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
                 spool.seek(0)
                 shutil.copyfileobj(spool, member)
         for name, fact in extraction.facts().items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+            with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, fact)
     return count
 

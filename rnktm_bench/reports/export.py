@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
-from rnktm_bench.errors import InputError
+from rnktm_bench.errors import InputError, require_extra
 from rnktm_bench.features.cache import histogram_of
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.generators.corpus import Corpus, is_corpus
@@ -41,8 +40,7 @@ def export(
     `source` is a corpus, a dataset's name, or your own folder or CSV file. A dataset is split by
     `protocol` or its default one, or else by view.
     """
-    if find_spec("pyarrow") is None:
-        raise InputError('export needs pyarrow: run pip install -e ".[export]" in the clone')
+    require_extra("pyarrow", "export", "export needs pyarrow")
     with atomic_folder(Path(out)) as folder:
         if is_corpus(Path(source)):
             if data or protocol or pattern or model:
