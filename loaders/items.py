@@ -67,7 +67,7 @@ def with_words(model: "StoredModel") -> "TransferNetwork":
 
 def model_for_workers(model: "StoredModel | None") -> "StoredModel":
     """The given or the shipped model on the CPU, since a forked worker cannot use a GPU."""
-    from rnktm_bench import RNKTM
+    from rnktm_bench.models.rnktm import RNKTM
 
     if model is None:
         return RNKTM.pretrained("cpu")

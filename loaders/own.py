@@ -96,3 +96,7 @@ class CSVLayout(_OwnLayout):
             defaults = {"view": "0", "subject": clip, "take": ""}
             rows.append(defaults | row | {"id": clip, "path": str(path)})
         return self._entries(rows)
+
+
+def own_layout(path: Path, pattern: str | None) -> Layout:
+    return CSVLayout() if path.is_file() else FolderLayout(pattern or DEFAULT_PATTERN)

@@ -15,7 +15,7 @@ from rnktm_bench.loaders.items import (
     tracks_tensor,
     with_words,
 )
-from rnktm_bench.loaders.sampling import Sampler, sample
+from rnktm_bench.loaders.sampling import Sampler, require_sampler, sample
 from rnktm_bench.video.footage import Footage
 
 if TYPE_CHECKING:
@@ -40,8 +40,7 @@ class Reader:
     def __post_init__(self) -> None:
         choose("output", self.output, dict.fromkeys(get_args(Output)))
         choose("output_format", self.output_format, dict.fromkeys(get_args(OutputFormat)))
-        if self.sampler is not None and not callable(self.sampler):
-            raise InputError(f"sampler must be such as Uniform(16), not {self.sampler!r}")
+        require_sampler(self.sampler)
         if self.sampler and self.output in _FROM_TRACKS:
             raise InputError(f"output {self.output!r} covers the whole clip and takes no sampler")
         if self.output in ("histogram", "features"):

@@ -7,7 +7,7 @@ from rnktm_bench.loaders.ixmas import IXMASLayout
 from rnktm_bench.loaders.layout import Layout
 from rnktm_bench.loaders.ntu import NTU60Layout, NTU120Layout
 from rnktm_bench.loaders.nucla import NUCLALayout
-from rnktm_bench.loaders.own import DEFAULT_PATTERN, CSVLayout, FolderLayout
+from rnktm_bench.loaders.own import own_layout
 from rnktm_bench.loaders.ucf_sports import UCFSportsLayout
 from rnktm_bench.loaders.uwa3dii import UWA3DIILayout
 
@@ -45,7 +45,3 @@ def locate(
     if data is not None:
         raise InputError(f"{source}: is a path itself, so it cannot go with --data")
     return own_layout(path, pattern), path
-
-
-def own_layout(path: Path, pattern: str | None) -> Layout:
-    return CSVLayout() if path.is_file() else FolderLayout(pattern or DEFAULT_PATTERN)

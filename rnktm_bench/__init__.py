@@ -7,10 +7,13 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from rnktm_bench.evaluation.conformance import check_method
     from rnktm_bench.evaluation.evaluate import evaluate
     from rnktm_bench.evaluation.protocols import Protocol
     from rnktm_bench.evaluation.results import load_results
+    from rnktm_bench.evaluation.score import score
     from rnktm_bench.evaluation.study import study
+    from rnktm_bench.evaluation.task import write_task
     from rnktm_bench.features.alignment import align_tracks
     from rnktm_bench.features.extract import extract
     from rnktm_bench.features.extract_files import extract_to_file, extract_to_folder
@@ -32,9 +35,12 @@ if TYPE_CHECKING:
     from rnktm_bench.models.rnktm import RNKTM
     from rnktm_bench.models.training import train
     from rnktm_bench.parallel import on_cluster
+    from rnktm_bench.recognition.fit import fit
+    from rnktm_bench.recognition.predict import predict
     from rnktm_bench.reports.export import export
     from rnktm_bench.reports.figures import figures
     from rnktm_bench.reports.formats import table
+    from rnktm_bench.reports.leaderboard.build import build_leaderboard
     from rnktm_bench.reports.preview import preview
     from rnktm_bench.reports.study_report import report_study
     from rnktm_bench.walkthrough import demo
@@ -62,6 +68,8 @@ __getattr__ = lazy_exports(
         "TrackerSettings": "features.settings",
         "TrainingSettings": "models.card",
         "align_tracks": "features.alignment",
+        "build_leaderboard": "reports.leaderboard.build",
+        "check_method": "evaluation.conformance",
         "demo": "walkthrough",
         "download": "loaders.download",
         "evaluate": "evaluation.evaluate",
@@ -70,17 +78,21 @@ __getattr__ = lazy_exports(
         "extract_to_file": "features.extract_files",
         "extract_to_folder": "features.extract_files",
         "figures": "reports.figures",
+        "fit": "recognition.fit",
         "generate": "generators.generate",
         "generate_clips": "generators.clips.generate",
         "load_results": "evaluation.results",
         "on_cluster": "parallel",
+        "predict": "recognition.predict",
         "preview": "reports.preview",
         "render": "generators.rendering.render",
         "report_study": "reports.study_report",
+        "score": "evaluation.score",
         "study": "evaluation.study",
         "table": "reports.formats",
         "train": "models.training",
         "verify": "loaders.verify",
+        "write_task": "evaluation.task",
     },
 )
 __all__ = [
@@ -99,6 +111,8 @@ __all__ = [
     "TrackerSettings",
     "TrainingSettings",
     "align_tracks",
+    "build_leaderboard",
+    "check_method",
     "demo",
     "download",
     "evaluate",
@@ -107,15 +121,19 @@ __all__ = [
     "extract_to_file",
     "extract_to_folder",
     "figures",
+    "fit",
     "generate",
     "generate_clips",
     "load_results",
     "on_cluster",
+    "predict",
     "preview",
     "render",
     "report_study",
+    "score",
     "study",
     "table",
     "train",
     "verify",
+    "write_task",
 ]

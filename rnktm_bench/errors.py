@@ -1,5 +1,6 @@
 """The one exception that users are meant to see."""
 
+import errno
 from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import TypeVar
@@ -9,6 +10,10 @@ T = TypeVar("T")
 
 class InputError(ValueError):
     """A file or setting cannot be used. The message is one line naming it and the cause."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def require_extra(module: str, extra: str, need: str) -> None:

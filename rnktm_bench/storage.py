@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rnktm_bench.errors import InputError
+from rnktm_bench.errors import InputError, is_disk_full
 from rnktm_bench.paths import is_hidden
 from rnktm_bench.records import Document
 
@@ -154,14 +154,14 @@ def remove_leftovers(folder: Path) -> None:
 
 
 @contextmanager
-def hold_lock(folder: Path, wait: bool = False) -> Iterator[None]:
+def hold_lock(folder: Path, wait: bool = False, shown: Path | None = None) -> Iterator[None]:
     """Keep other runs out of `folder`, where its file system has locks."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         try:
             stack.enter_context(FileLock(folder / ".lock").acquire(blocking=wait))
         except Timeout:
-            raise InputError(f"{folder}: another run is writing here") from None
+            raise InputError(f"{shown or folder}: another run is writing here") from None
         except OSError as error:
             if error.errno not in (errno.ENOLCK, errno.ENOTSUP):
                 raise
@@ -174,13 +174,21 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` if, and only if, the block succeeds."""
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path}: holds other files; choose a new or empty folder")
-    partial = path.absolute().with_name(f"{_PARTIAL}{uuid.uuid4().hex}")
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+    # Named after its target, so that the next run clears what a killed one left.
+    staging = path.resolve().with_name(_PARTIAL + fingerprint(path.resolve().name))
+    with hold_lock(staging, shown=path):
+        partial = staging / "new"
+        try:
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            yield partial
+            partial.replace(path.resolve())
+        except OSError as error:
+            if is_disk_full(error):
+                raise OSError(error.errno, error.strerror, str(path)) from None
+            raise
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:

@@ -54,6 +54,11 @@ def plain(name: str) -> str:
     return number[1] if number else name
 
 
+def inert(text: str) -> str:
+    """For a CSV cell: a spreadsheet would run one that starts like a formula."""
+    return re.sub(r"^(?=\s*[=+@-])", "'", text)
+
+
 def one_spelling(names: Iterable[str]) -> dict[str, str]:
     """For each name, the commonest of the ways in which it was typed."""
     uses, usual = Counter(names), dict[str, str]()

@@ -6,6 +6,8 @@ import pytest
 
 # Before any kernel is declared. Each test's own home would otherwise have them compiled again.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache/kernels"))
+# Two processes run the tests, and idle threads that spin would starve the other one.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 from fabricate import write_ixmas
 from hypothesis import HealthCheck, settings

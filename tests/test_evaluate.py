@@ -8,7 +8,7 @@ from fabricate import STILL_CLIP
 from sklearn.svm import LinearSVC
 
 from rnktm_bench import InputError, Protocol, evaluate, load_results
-from rnktm_bench.evaluation import journal
+from rnktm_bench.evaluation import runner
 from rnktm_bench.evaluation.cost import bytes_held
 from rnktm_bench.features.profile import VideoProfile
 from rnktm_bench.generators.sources import builtin_source
@@ -90,7 +90,12 @@ def test_a_method_sees_only_what_the_protocol_allows_and_it_declares(
             return {}
 
         def predict(self, clips):
-            assert {n for n in dir(clips[0]) if n[0] != "_"} == {"feature", "seconds", "tracks"}
+            assert {n for n in dir(clips[0]) if n[0] != "_"} == {
+                "feature",
+                "frames",
+                "seconds",
+                "tracks",
+            }
             fits.append((self.trained, self.target, who(clips)))
             return [info.label if info.view else 0 for info in who(clips)]
 
@@ -192,7 +197,7 @@ def test_a_run_resumes_fit_by_fit_and_only_if_nothing_has_changed(
     assert run(other)[1] == 5
     Counted.settings = {"depth": 2}
     assert run()[1] == 5
-    monkeypatch.setattr(journal, "_package_fingerprint", lambda: "edited")
+    monkeypatch.setattr(runner, "code_fingerprint", lambda: "edited")
     assert run()[1] == 5
 
 

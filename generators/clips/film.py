@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from rnktm_bench.compiled import kernel
+from rnktm_bench.generators.appearance import garments_of
 from rnktm_bench.generators.bodies import Body, PosedBody
 from rnktm_bench.generators.cameras import Camera, looking_at, pose_of, project
 from rnktm_bench.generators.motion import unit
-from rnktm_bench.generators.rendering.appearance import garments_of
 
 _ZENITHS = {(0, 35): 0.36, (35, 65): 0.24, (65, 95): 0.4}
 _SIZES = {(96, 120): 0.72, (128, 96): 0.16, (136, 168): 0.12}  # width and height
@@ -33,16 +33,16 @@ class Shot:
         frames = body.joints if rng.random() < 0.6 else body.joints[:1]
         target = frames.mean((0, 1)) * (1, 0, 1) + (0, 0.9, 0) + rng.normal(0, 0.06, 3)
         camera = Camera(azimuth=rng.uniform(0, 360), zenith=self.zenith)
-        pose = pose_of(looking_at([camera], target, np.array([distance]))[0].astype(float))
+        self.pose = pose_of(looking_at([camera], target, np.array([distance]))[0].astype(float))
         # Framed for someone who stands there, so that whoever strays leaves the picture.
         room = target * (1, 0, 1) + [(x, y, z) for x, z in 0.3 * np.eye(2) for y in (0, 1.75)]
         room = np.vstack([room, 2 * target * (1, 0, 1) - room * (1, -1, 1)])
-        outline = project(room, pose)
+        outline = project(room, self.pose)
         fill = rng.uniform(0.75, 1.05) if rng.random() < 0.75 else rng.uniform(0.5, 0.75)
         fill *= np.interp(self.zenith, (25, 45), (rng.uniform(1, 1.45), 1))
         focus = fill * (np.array(self.size) / np.ptp(outline, axis=0)).min()
         x, y = np.array([width, height]) / 2 - focus * (outline.min(0) + outline.max(0)) / 2
-        self.projection = np.array([[focus, 0, x], [0, focus, y], [0, 0, 1]]) @ pose
+        self.projection = np.array([[focus, 0, x], [0, focus, y], [0, 0, 1]]) @ self.pose
 
         greys = np.exp(rng.uniform(*np.log(_GREYS).T))[garments_of(rest, rng)]
         self.greys = greys * np.exp(rng.normal(0, rng.uniform(0, 0.2), len(greys)))

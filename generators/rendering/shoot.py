@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rnktm_bench.generators.appearance import dress, furnish
 from rnktm_bench.generators.bodies import load_bodies
 from rnktm_bench.generators.cameras import (
     Camera,
@@ -14,7 +15,6 @@ from rnktm_bench.generators.cameras import (
     project,
 )
 from rnktm_bench.generators.motion import JOINT, JOINTS, unit
-from rnktm_bench.generators.rendering.appearance import dress, furnish
 from rnktm_bench.generators.rendering.cast import Role
 from rnktm_bench.generators.rendering.studio import film
 from rnktm_bench.storage import seeded

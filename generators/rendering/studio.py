@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from rnktm_bench.errors import InputError, require_extra
+from rnktm_bench.generators.appearance import Surface
 from rnktm_bench.generators.motion import unit
-from rnktm_bench.generators.rendering.appearance import Surface
 
 _LIGHT = unit(np.array([0.3, 1.0, 0.6]))
 _TO_OPENGL_AXES = np.diag([1.0, -1.0, -1.0, 1.0])

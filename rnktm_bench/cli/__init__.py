@@ -8,18 +8,24 @@ import typer
 
 from rnktm_bench import __version__
 from rnktm_bench.cli import (
+    check,
     datasets,
     demo,
     evaluate,
     export,
     extract,
     figures,
+    fit,
     generate,
+    leaderboard,
     listing,
+    predict,
     preview,
     render,
+    score,
     study,
     table,
+    task,
     train,
 )
 from rnktm_bench.errors import InputError
@@ -32,10 +38,15 @@ app = typer.Typer(
 )
 for _command in (
     demo.demo,
+    fit.fit,
+    predict.predict,
     generate.generate,
     train.train,
     extract.extract,
     evaluate.evaluate,
+    check.check,
+    task.task,
+    score.score,
     table.table,
     figures.figures,
     study.study,
@@ -49,6 +60,9 @@ _datasets = typer.Typer(no_args_is_help=True, help="Download datasets and check 
 _datasets.command()(datasets.download)
 _datasets.command()(datasets.verify)
 app.add_typer(_datasets, name="datasets")
+_leaderboard = typer.Typer(no_args_is_help=True, help="Publish results.")
+_leaderboard.command()(leaderboard.build)
+app.add_typer(_leaderboard, name="leaderboard")
 
 
 def _print_version(wanted: bool) -> None:

@@ -9,8 +9,11 @@ from rnktm_bench.cli.options import (
     Device,
     KCCAOptions,
     Mocap,
+    Networks,
     Packing,
     Pattern,
+    ProtocolName,
+    ResultsFolder,
     Scheduler,
     Seed,
     Stereo,
@@ -21,24 +24,22 @@ from rnktm_bench.cli.options import (
 
 
 def evaluate(
-    protocol: Annotated[str, Option(help="See `list protocols`, or give a .toml file.")],
+    protocol: ProtocolName,
     data: Data = None,
     methods: Annotated[
         str | None,
         Option(
-            help="Names with commas between, or 'all'. See `list methods`.  "
+            help="Names with commas between, or 'all'; see `list methods`. Your own is "
+            "module:Class.  "
             "[default: dt,r-nktm, and motion-lift on your own clips]"
         ),
     ] = None,
-    model: Annotated[
-        list[Path] | None,
-        Option(help="A folder that `train` wrote; one for each network.  [default: the shipped]"),
-    ] = None,
+    model: Networks = None,
     mocap: Mocap = None,
     stereo: Stereo = None,
     packing: Packing = None,
     kcca: KCCAOptions = "",
-    out: Annotated[Path, Option(help="Where result files go.")] = Path("results"),
+    out: ResultsFolder = Path("results"),
     actors: Actors = "",
     pattern: Pattern = None,
     seed: Seed = 0,
@@ -61,7 +62,7 @@ def evaluate(
             protocol,
             data,
             methods=None if methods is None else split_list(methods),
-            model=model or (),
+            model=model,
             mocap=mocap,
             **kcca_arguments(stereo, packing, kcca),
             actors=split_list(actors),

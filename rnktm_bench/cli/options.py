@@ -25,9 +25,15 @@ Device = Annotated[
 Model = Annotated[
     Path | None, Option(help="A folder that `train` wrote.  [default: the shipped model]")
 ]
+Networks = Annotated[
+    list[Path] | None,
+    Option(help="A folder that `train` wrote; one for each network.  [default: the shipped]"),
+]
 Pattern = Annotated[
     str | None, Option(help="How your own folders are named, such as '{label}/{view}/{subject}/*'.")
 ]
+ProtocolName = Annotated[str, Option(help="See `list protocols`, or give a .toml file.")]
+ResultsFolder = Annotated[Path, Option(help="Where result files go.")]
 Actors = Annotated[
     str, Option(help="Train and test on only these: names, 'development' or 'held-out'.")
 ]
@@ -55,7 +61,7 @@ Seed = Annotated[int, Option(help="Seed of every random choice.")]
 
 def split_list(text: str) -> list[str]:
     """Names typed with commas or spaces between them."""
-    return text.lower().replace(",", " ").split()
+    return text.replace(",", " ").split()
 
 
 def kcca_arguments(stereo: str | None, packing: str | None, settings: str) -> dict[str, Any]:

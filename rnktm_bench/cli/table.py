@@ -30,4 +30,4 @@ def table(
     if protocol:
         choose("protocol", protocol, {result.protocol.name: result for result in loaded})
         loaded = [result for result in loaded if result.protocol.name == protocol]
-    print(table(loaded, format, split_list(by), paper, against), end="")
+    print(table(loaded, format, split_list(by.lower()), paper, against), end="")

@@ -1,7 +1,7 @@
 """What a results folder already holds of a run: all of it, or some of its fits."""
 
-import inspect
 import shutil
+from collections import defaultdict
 from contextlib import suppress
 from functools import cache
 from glob import escape
@@ -11,8 +11,8 @@ from typing import Any
 import rnktm_bench
 from rnktm_bench import generators, loaders
 from rnktm_bench.errors import InputError
-from rnktm_bench.evaluation.results import SUFFIX, Result
-from rnktm_bench.methods.base import Method
+from rnktm_bench.evaluation.plan import Fit
+from rnktm_bench.evaluation.results import SUFFIX, CellResult, Result
 from rnktm_bench.records import Document
 from rnktm_bench.storage import fingerprint, read_document, write_document
 
@@ -21,8 +21,8 @@ class FitRecord(Document):
     format: str = "rnktm-bench fit"
     format_version: int = 1
     predictions: tuple[int, ...]
-    chosen: dict[str, Any]
-    seconds: float
+    chosen: dict[str, Any] = {}
+    seconds: float = 0
 
 
 class Journal:
@@ -48,7 +48,8 @@ class Journal:
 
     def keep(self, number: int, record: FitRecord) -> FitRecord:
         if self._fits:
-            write_document(self._fits / f"{number}.json", record, indent=None)
+            with suppress(FileNotFoundError):  # a run of the same has just ended and cleared up
+                write_document(self._fits / f"{number}.json", record, indent=None)
         return record
 
     def close(self, result: Result) -> Path | None:
@@ -61,14 +62,26 @@ class Journal:
         return path
 
 
-def code_fingerprint(method: Method) -> str:
-    """Of this package and of the method's own file, so that an edit to either forces a new run."""
-    file = getattr(inspect.getmodule(type(method)), "__file__", None)
-    return fingerprint(_package_fingerprint(), Path(file).read_bytes() if file else b"")
+def cells_of(heading: Result, fits: list[Fit], records: list[FitRecord]) -> dict[str, CellResult]:
+    predicted: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
+    chosen: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    for fit, record in zip(fits, records, strict=True):
+        predicted[fit.cells].update(zip(fit.test, record.predictions, strict=True))
+        chosen[fit.cells].append(record.chosen)
+    cells, tested = dict(heading.cells), heading.tested()
+    for group, labels in predicted.items():
+        for name in group:
+            outcome = {
+                "predictions": tuple(map(labels.get, tested[name])),
+                "chosen": tuple(chosen[group]),
+            }
+            cells[name] = cells[name].model_copy(update=outcome)
+    return cells
 
 
 @cache
-def _package_fingerprint() -> str:
+def code_fingerprint() -> str:
+    """Of this package, so that an edit forces a new run."""
     folders = [Path(str(package.__file__)).parent for package in (rnktm_bench, generators, loaders)]
     return fingerprint(
         *sorted({f.read_bytes() for folder in folders for f in folder.rglob("*.py")})

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.protocols import RULES, Protocol
-from rnktm_bench.evaluation.results import Cell
+from rnktm_bench.evaluation.results import Cell, CellResult, Result
 from rnktm_bench.evaluation.sources import Source
 from rnktm_bench.loaders.selection import pick
 
@@ -33,7 +34,7 @@ class Plan:
         self._views = np.array([info.view for info in source.infos])
         self._subjects = np.array([info.subject for info in source.infos])
         try:
-            self.cells = _cells(protocol, source.summary.views)
+            self.cells = protocol_cells(protocol, source.summary.views)
             self._tested = self._test_side()
         except InputError as error:
             raise InputError(f"{source.where}: {protocol.name}: {error}") from None
@@ -43,6 +44,18 @@ class Plan:
         # One for each fold and set of source views, unless a method is fitted to its target too.
         self.fits, self.fits_by_target = self._fits(False), self._fits(True)
         self._check()
+
+    def heading(self, **facts: Any) -> Result:
+        """A result as it stands before its method is known to run."""
+        return Result(
+            protocol=self.protocol,
+            status="failed",
+            data=self.source.summary,
+            clips=tuple(self.source.infos),
+            test_only=self.test_only,
+            cells={name: CellResult(**dict(cell)) for name, cell in self.cells.items()},
+            **facts,
+        )
 
     def _fits(self, for_each_target: bool) -> list[Fit]:
         groups = defaultdict(list)
@@ -99,7 +112,7 @@ class Plan:
                 )
 
 
-def _cells(protocol: Protocol, views: Mapping[str, int]) -> dict[str, Cell]:
+def protocol_cells(protocol: Protocol, views: Mapping[str, int]) -> dict[str, Cell]:
     cells = {}
     for typed in protocol.cells:
         for sources, targets in _sides(typed, list(views)):

@@ -1,5 +1,6 @@
 """Result files. They hold predictions; every score is computed from those."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,7 @@ from rnktm_bench.storage import fingerprint, read_document, write_document
 
 SUFFIX = ".result.json"
 
-_CIRCUMSTANCES = {"run", "seconds", "workers", "cost", "versions"}
+_CIRCUMSTANCES = {"run", "seconds", "workers", "cost", "versions", "command", "source"}
 
 
 class Cell(Record):
@@ -55,12 +56,14 @@ class Result(Document):
     reason: str = ""  # why it did not finish
     needs: tuple[str, ...] = ()
     pretraining: str = ""
+    source: str = ""  # where the code of someone else's method is
     method_settings: dict[str, Any] = {}
     features: dict[str, dict[str, Any]] = {}  # the settings of each that it read from video
     seed: int
     data: DataSummary
     versions: dict[str, str]
     run: str = ""  # a fingerprint of all the above and of the code
+    command: tuple[str, ...] = ()  # the arguments of rnktm-bench that would make it again
     seconds: float = 0  # fitting and predicting, without extracting features
     workers: int | None = None  # their number can change how a network's sums are rounded
     cost: Cost | None = None
@@ -130,7 +133,8 @@ class Result(Document):
 
     @property
     def stem(self) -> str:
-        return f"{self.protocol.name}.{len(self.data.subjects)}-subjects.{self.method}"
+        method = re.sub(r"[^\w+-]+", "-", self.method, flags=re.ASCII)[:64]
+        return f"{self.protocol.name}.{len(self.data.subjects)}-subjects.{method}"
 
     def _outcomes(self) -> Iterator[tuple[int, ClipInfo, int]]:
         if self.status != "finished":
@@ -142,8 +146,12 @@ class Result(Document):
 
 def load_results(path: str | Path) -> list[Result]:
     """One result file, or all of them below a folder."""
+    return list(read_results(path).values())
+
+
+def read_results(path: str | Path) -> dict[Path, Result]:
     path = Path(path)
     files = [path] if path.is_file() else [f for f in files_below(path) if f.name.endswith(SUFFIX)]
     if not files:
         raise InputError(f"{path}: no *{SUFFIX} files; `rnktm-bench evaluate` writes them")
-    return [read_document(file, Result) for file in files]
+    return {file: read_document(file, Result) for file in files}

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
@@ -11,21 +10,23 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rnktm_bench import __version__
-from rnktm_bench.errors import InputError
+from rnktm_bench.errors import InputError, is_disk_full
+from rnktm_bench.evaluation.command import arguments, data_arguments
 from rnktm_bench.evaluation.cost import CostMeter
-from rnktm_bench.evaluation.journal import FitRecord, Journal, code_fingerprint
+from rnktm_bench.evaluation.journal import FitRecord, Journal, cells_of, code_fingerprint
 from rnktm_bench.evaluation.pairs import PairSupply, Stereo, open_stereo, supply_pairs
 from rnktm_bench.evaluation.plan import Fit, Plan
 from rnktm_bench.evaluation.protocols import Protocol
-from rnktm_bench.evaluation.results import CellResult, Result
+from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.sources import open_source
 from rnktm_bench.evaluation.stage import Stage
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.generators.sources import MotionSource, find_source
-from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.base import Context, Method
 from rnktm_bench.methods.clips import extract_feature
+from rnktm_bench.methods.lookup import Choice
+from rnktm_bench.methods.outside import OutsideMethod
 from rnktm_bench.progress import with_progress
 from rnktm_bench.storage import fingerprint
 
@@ -57,6 +58,7 @@ class Runner:
         self.source = open_source(protocol, data, actors, pattern, workers)
         self.plan, summary = Plan(protocol, self.source), self.source.summary
         self.stage = Stage(self.plan)
+        self._data_arguments = data_arguments(protocol, data, actors, pattern)
         self.meter: CostMeter | None = None
         if folder:
             folder.mkdir(parents=True, exist_ok=True)  # fail before the long part, not after
@@ -64,10 +66,12 @@ class Runner:
         if missing := summary.missing_clips:
             log.warning("%d clips are missing, so results are marked incomplete", missing)
 
-    def run(self, name: str, context: Context) -> Result:
-        result = self._heading(name, context)
+    def run(self, choice: Choice, context: Context) -> Result:
+        libraries = {library: version(library) for library in _RECORDED_LIBRARIES}
+        versions = {"rnktm-bench": __version__, "device": context.device.type} | libraries
+        result = self.plan.heading(method=choice.name, seed=context.seed, versions=versions)
         try:
-            kind = METHODS[name].load()
+            kind = choice.load()
             result = result.model_copy(update={"needs": kind.needs})
             if not (reason := self._unmet_need(kind)):
                 method = self.start(kind, context)
@@ -77,16 +81,18 @@ class Runner:
                 result = result.model_copy(update={"status": "skipped", "reason": reason})
             else:
                 result = self._finish(method, _described(result, method, self.pairs_for(method)))
-        except _DataError:
-            raise
+                command = self._command(choice, method, context)
+                result = result.model_copy(update={"command": command})
         except Exception as error:
-            log.debug("%s failed", name, exc_info=True)
+            if isinstance(error, _DataError) or is_disk_full(error):
+                raise
+            log.debug("%s failed", choice.name, exc_info=True)
             cause = str(error) if isinstance(error, InputError | OSError) else repr(error)
             result = result.model_copy(
                 update={"status": "failed", "reason": " ".join(cause.split())}
             )
         if result.status != "finished":
-            log.warning("%s %s: %s", name, result.status, result.reason)
+            log.warning("%s %s: %s", choice.name, result.status, result.reason)
         if path := Journal(self.folder, result).close(result):
             log.info("Wrote %s", path)
         return result
@@ -98,20 +104,18 @@ class Runner:
     def pairs_for(self, method: Method) -> PairSupply | None:
         return self._pairs if "pairs" in method.needs else None
 
-    def _heading(self, name: str, context: Context) -> Result:
-        """The result as it stands before the method is known to run."""
-        return Result(
-            protocol=self.plan.protocol,
-            method=name,
-            status="failed",
-            seed=context.seed,
-            data=self.source.summary,
-            versions={"rnktm-bench": __version__, "device": context.device.type}
-            | {library: version(library) for library in _RECORDED_LIBRARIES},
-            clips=tuple(self.source.infos),
-            test_only=self.plan.test_only,
-            cells={name: CellResult(**dict(cell)) for name, cell in self.plan.cells.items()},
-        )
+    def _command(self, choice: Choice, method: Method, context: Context) -> tuple[str, ...]:
+        options: dict[str, object] = {"methods": choice.argument, "seed": context.seed}
+        stereo = self._stereo if "pairs" in method.needs else None
+        if self._given_mocap and (
+            "mocap" in method.needs or ("pairs" in method.needs and not stereo)
+        ):
+            options["mocap"] = self._given_mocap.name
+        if "pairs" in method.needs:
+            options["stereo"] = stereo if isinstance(stereo, str | None) else "STEREO"
+            options |= {"packing": getattr(stereo, "packing", None), "kcca": context.kcca.typed()}
+        models = (word for kind in context.models for word in arguments(model=kind.upper()))
+        return ("evaluate", *self._data_arguments, *arguments(**options), *models)
 
     def _unmet_need(self, kind: type[Method]) -> str | None:
         if "mocap" in kind.needs and not self._mocap:
@@ -127,7 +131,8 @@ class Runner:
 
     def _finish(self, method: Method, heading: Result) -> Result:
         journal = Journal(self.folder, heading)
-        if result := journal.finished():
+        # Someone else's method may read weights or settings that no fingerprint covers.
+        if not isinstance(method, OutsideMethod) and (result := journal.finished()):
             log.info("%s: kept from an earlier run with the same fingerprint", heading.method)
         else:
             self._extract(method)
@@ -201,6 +206,7 @@ class Runner:
 def _described(heading: Result, method: Method, pairs: PairSupply | None) -> Result:
     facts: dict[str, Any] = {
         "pretraining": method.pretraining,
+        "source": method.source,
         "method_settings": dict(method.settings),
         "features": {feature.kind: feature.model_dump(mode="json") for feature in method.features},
     }
@@ -208,21 +214,5 @@ def _described(heading: Result, method: Method, pairs: PairSupply | None) -> Res
         facts["needs"] = tuple(pairs.kind if need == "pairs" else need for need in method.needs)
         facts["method_settings"] |= {"pairs": pairs.name, "pair_videos": pairs.contents}
     described = heading.model_copy(update=facts)
-    return described.model_copy(update={"run": fingerprint(described, code_fingerprint(method))})
-
-
-def cells_of(heading: Result, fits: list[Fit], records: list[FitRecord]) -> dict[str, CellResult]:
-    predicted: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
-    chosen: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
-    for fit, record in zip(fits, records, strict=True):
-        predicted[fit.cells].update(zip(fit.test, record.predictions, strict=True))
-        chosen[fit.cells].append(record.chosen)
-    cells, tested = dict(heading.cells), heading.tested()
-    for group, labels in predicted.items():
-        for name in group:
-            outcome = {
-                "predictions": tuple(map(labels.get, tested[name])),
-                "chosen": tuple(chosen[group]),
-            }
-            cells[name] = cells[name].model_copy(update=outcome)
-    return cells
+    run = fingerprint(described, code_fingerprint(), method.revision)
+    return described.model_copy(update={"run": run})

@@ -1,8 +1,10 @@
 """The data of a protocol, as the runner sees it: videos, skeletons or a labelled corpus."""
 
+import shutil
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,13 +19,17 @@ from rnktm_bench.generators.corpus import Corpus
 from rnktm_bench.generators.manifest import CorpusSettings
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.clips import ClipInfo, DataSummary
+from rnktm_bench.loaders.own import own_layout
 from rnktm_bench.loaders.poses import Poses
-from rnktm_bench.loaders.registry import LAYOUTS, layout_name, own_layout
-from rnktm_bench.methods.base import Need
+from rnktm_bench.loaders.registry import LAYOUTS, layout_name
 from rnktm_bench.methods.clips import Clip, TrackedClip, VideoClip
 from rnktm_bench.paths import PRETRAINED_RNKTM, cache_dir
 from rnktm_bench.storage import fingerprint
 from rnktm_bench.video.footage import Footage, Mirrored
+from rnktm_bench.video.frames import FrameFolder
+
+if TYPE_CHECKING:
+    from rnktm_bench.methods.base import Need
 
 # In front and level; then round to the back; then up to overhead.
 _ANGLE_CORPUS = CorpusSettings(
@@ -41,11 +47,18 @@ class Source:
     takes: Collection[str] = ()  # of motion capture, that pretraining must not have seen
     motions: Collection[str] = ()  # the takes that it shows, projected or rendered
     performances: Sequence[str]  # for each clip, a name shared by those filmed with it, or ""
+    fps = TRACK_FPS  # of what `save` writes, where that records no rate
 
     def clip(self, index: int, mirrored: bool, cache: Path | None = None) -> Clip:
         raise NotImplementedError
 
-    def lacks(self, need: Need) -> str | None:
+    def save(self, index: int, stem: Path) -> Path:
+        """Write a clip under this name and a suffix of its own."""
+        clip, path = self.clip(index, False), stem.with_suffix(".npz")
+        np.savez(path, seconds=clip.seconds, **vars(clip.tracks()))
+        return path
+
+    def lacks(self, need: "Need") -> str | None:
         """Why a method with this need cannot run here."""
         return "it needs video, and these are projected tracks" if need == "video" else None
 
@@ -94,14 +107,26 @@ class _Videos(Source):
     def __init__(self, catalog: Catalog) -> None:
         self.catalog, self.where = catalog, catalog.root
         self.infos, self.summary = list(catalog.clips), catalog.summary()
-        self.motions = catalog.rendered_takes
+        self.motions, self.fps = catalog.rendered_takes, catalog.fps
         self.performances = [entry.performance for entry in catalog.entries]
 
     def clip(self, index: int, mirrored: bool, cache: Path | None = None) -> Clip:
         footage = self.catalog.footage(index)
         return VideoClip(CachedVideo(Mirrored(footage) if mirrored else footage, cache))
 
-    def lacks(self, need: Need) -> str | None:
+    def save(self, index: int, stem: Path) -> Path:
+        footage = self.catalog.footage(index)
+        footage.times()  # a damaged clip is named now, while it still has its name
+        if not isinstance(footage, FrameFolder):
+            return Path(
+                shutil.copyfile(footage.path, stem.with_suffix(footage.path.suffix.lower()))
+            )
+        stem.mkdir()
+        for number, name in enumerate(footage.names):
+            shutil.copyfile(footage.path / name, stem / f"{number:06}{Path(name).suffix.lower()}")
+        return stem
+
+    def lacks(self, need: "Need") -> str | None:
         if need == "skeletons" and not (self.catalog.is_rendered or self._skeletons):
             return f"it trains on skeletons, and this copy of {self.catalog.layout.title} has none"
         return None

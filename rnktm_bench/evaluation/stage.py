@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.pairs import PairSupply
 from rnktm_bench.evaluation.plan import Fit, Plan
-from rnktm_bench.methods.base import Method, Training
+from rnktm_bench.methods.base import Method, Training, checked_labels
 from rnktm_bench.methods.clips import Clip, Pair
 from rnktm_bench.storage import seeded
 
@@ -50,11 +49,9 @@ class Stage:
         self, predict: Callable[[list[Clip]], np.ndarray], indices: Sequence[int], seed: int
     ) -> list[int]:
         order = _shuffled(indices, seed)
-        labels = np.asarray(predict(self.test_clips(order)))
-        classes = range(len(self.plan.source.summary.classes))
-        if labels.shape != (len(order),) or not np.isin(labels, classes).all():
-            raise InputError(f"predict must give one of the labels for each of {len(order)} clips")
-        predicted = dict(zip(order, map(int, labels), strict=True))
+        classes = len(self.plan.source.summary.classes)
+        labels = checked_labels(predict(self.test_clips(order)), len(order), classes)
+        predicted = dict(zip(order, labels, strict=True))
         return [predicted[index] for index in indices]
 
 

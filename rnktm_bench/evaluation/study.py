@@ -9,18 +9,19 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.evaluation.evaluate import new_context
-from rnktm_bench.evaluation.journal import FitRecord
+from rnktm_bench.evaluation.journal import FitRecord, cells_of
 from rnktm_bench.evaluation.pairs import TRAINING, Stereo
 from rnktm_bench.evaluation.protocols import Protocol, find_protocol
-from rnktm_bench.evaluation.runner import Runner, cells_of
+from rnktm_bench.evaluation.runner import Runner
 from rnktm_bench.evaluation.stage import Stage
 from rnktm_bench.evaluation.study_file import SUFFIX, Study, Transfer, Trial
 from rnktm_bench.generators.sources import MotionSource
+from rnktm_bench.methods.base import new_context
 from rnktm_bench.methods.enriched_svm import EnrichedSVM
 from rnktm_bench.methods.kcca import Enrichment, estimator
 from rnktm_bench.methods.kcca_settings import KCCASettings
 from rnktm_bench.methods.local_descriptors import aligned_descriptors
+from rnktm_bench.methods.lookup import find_method
 from rnktm_bench.models.kcca import KCCA, relative_error
 from rnktm_bench.models.kernel_pca import MAX_LANDMARKS, KernelName, KernelPCA
 from rnktm_bench.progress import with_progress
@@ -58,14 +59,14 @@ def study(
         raise InputError("a study needs one set of pairs for all fits: rendered, or stereo videos")
     if not 1 <= runs <= _MAX_RUNS:
         raise InputError(f"runs must be from 1 to {_MAX_RUNS}, not {runs}")
-    context = new_context(seed, 1, workers, "cpu", (), kcca)
+    context = new_context(seed, workers, "cpu", kcca=kcca)
     if not max(SMALLEST_P, context.kcca.p) <= largest_p <= MAX_LANDMARKS // 2:
         lowest = max(SMALLEST_P, context.kcca.p)
         raise InputError(f"the largest p must be from {lowest} to {MAX_LANDMARKS // 2}")
     declared = find_protocol(protocol)
     runner = Runner(declared, data, actors, pattern, mocap, stereo, None, context.workers)
     with hold_lock(Path(out)), threadpool_limits(context.workers):
-        result = runner.run("kcca", context)
+        result = runner.run(find_method("kcca"), context)
         if result.status != "finished":
             raise InputError(f"{declared.name}: there is no study without a result of kcca")
         sweep = _Sweep(runner, runner.start(Enrichment, context), largest_p, runs)
@@ -150,7 +151,7 @@ class _Sweep:
             for fit, training, c in zip(fits, trainings, cs, strict=True):
                 svm.fit(training, run, c)
                 labels = self.stage.predict(svm.predict, fit.test, method.seed)
-                records.append(FitRecord(predictions=tuple(labels), chosen={}, seconds=0))
+                records.append(FitRecord(predictions=tuple(labels)))
             cells = cells_of(self.heading, fits, records).values()
             predictions = tuple(label for cell in cells for label in cell.predictions)
             yield Trial(settings=settings, run=run, predictions=predictions)

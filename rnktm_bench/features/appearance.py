@@ -25,7 +25,7 @@ class TrackDescriptors(Feature):
         fps, settings = self.profile.tracking_at(footage.fps)
         steps = max(settings.steps, settings.temporal_cells)
         settings = settings.model_copy(update={"steps": steps})
-        frames = map(self.profile.prepare, footage.grey_frames(fps))
+        frames = map(self.profile.prepare, self.profile.reduce(footage).grey_frames(fps))
         kept: Arrays = {
             name: np.empty((0, width), np.uint8) for name, width in widths(settings).items()
         }

@@ -17,7 +17,7 @@ from rnktm_bench.storage import fingerprint, read_arrays, write_arrays
 from rnktm_bench.video.footage import Footage
 
 # Raise this whenever the same video and settings would give other arrays.
-CACHE_VERSION = 3
+CACHE_VERSION = 4
 
 
 class CachedVideo:
@@ -37,10 +37,10 @@ class CachedVideo:
 
     def entry(self, feature: Feature) -> Path:
         folder = self._cache / feature.kind / fingerprint(CACHE_VERSION, feature)
-        return folder / f"{self._fingerprint}.safetensors"
+        return folder / f"{self.fingerprint}.safetensors"
 
     @cached_property
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         return self.footage.fingerprint()
 
 

@@ -28,7 +28,7 @@ from rnktm_bench.storage import (
     require_same,
     write_document,
 )
-from rnktm_bench.video.files import footage_below
+from rnktm_bench.video.files import footage_at
 
 _SUFFIXES = {"npz": ".npz", "text": ".txt"}
 
@@ -85,7 +85,7 @@ def extract_to_folder(
     """
     out, suffix = Path(out).absolute(), choose("format", format, _SUFFIXES)
     given = [Path(os.path.abspath(video)) for video in videos]  # noqa: PTH100 - links keep names
-    clips = {path for root in given for path in _footage_at(root)}
+    clips = {path for root in given for path in footage_at(root)}
     source = Path(os.path.commonpath([p.parent if p in clips else p for p in given]))
     found = sorted(clips)
     files = [out / f"{path.relative_to(source)}{suffix}" for path in found]
@@ -125,13 +125,6 @@ def write_text(extraction: Extraction, file: BinaryIO) -> int:
         count += len(chunk["header"])
         file.write(_format(np.hstack(list(chunk.values())), first_histogram).data)
     return count
-
-
-def _footage_at(path: Path) -> list[Path]:
-    found = list(footage_below(path)) if path.is_dir() else [path] * path.exists()
-    if not found:
-        raise InputError(f"{path}: has no videos" if path.exists() else f"{path}: no such file")
-    return found
 
 
 def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:

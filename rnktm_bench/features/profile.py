@@ -37,7 +37,7 @@ class VideoProfile(Feature):
         """Tracks of 15 steps at 24 fps, in the pixels of the resized frames."""
         video = video if isinstance(video, Footage) else open_footage(video)
         fps, _ = self.tracking_at(video.fps)
-        return self.follow(video.grey_frames(fps), fps)
+        return self.follow(self.reduce(video).grey_frames(fps), fps)
 
     def follow(self, frames: Iterable[np.ndarray], fps: float) -> Tracks:
         """The same from grey frames, at a rate that `tracking_at` gave."""
@@ -59,6 +59,10 @@ class VideoProfile(Feature):
         shorter, longer = sorted((height, width))
         side = min(max(shorter, self.shorter_side[0]), self.shorter_side[1])
         return float(min(side / shorter, _MAX_ASPECT * side / longer))
+
+    def reduce(self, footage: Footage) -> Footage:
+        """The decoder shrinks a large frame far sooner than `prepare` can."""
+        return footage.reduced(self.shorter_side[1])
 
     def prepare(self, frame: np.ndarray) -> np.ndarray:
         """A grey or RGB frame, resized and brightened."""

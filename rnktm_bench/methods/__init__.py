@@ -44,3 +44,5 @@ METHODS = {
     )
 }
 DEFAULT_METHODS = ("dt", "r-nktm")
+# Their descriptor of a clip owes nothing to the other clips, so `fit` can keep it.
+DESCRIPTOR_METHODS = ("motion-lift", "motion-lift+r-nktm", "r-nktm", "nktm", "dt", "dinov2")

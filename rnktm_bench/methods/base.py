@@ -8,17 +8,22 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 import numpy as np
 import torch
 
+from rnktm_bench.errors import InputError
 from rnktm_bench.features.feature import Feature
 from rnktm_bench.loaders.poses import Poses
 from rnktm_bench.methods.clips import Clip, Pair
 from rnktm_bench.methods.kcca_settings import KCCASettings
+from rnktm_bench.models.card import read_card
+from rnktm_bench.models.device import choose_device
 from rnktm_bench.models.stored import StoredModel
+from rnktm_bench.parallel import worker_count
 from rnktm_bench.paths import ASSETS
 
 if TYPE_CHECKING:
     from rnktm_bench.generators.sources import MotionSource
 
 Need = Literal["video", "target view", "skeletons", "boxes", "mocap", "pairs"]
+Models = str | Path | Sequence[str | Path] | None  # folders that `train` wrote
 Network = TypeVar("Network", bound=StoredModel)
 
 
@@ -31,13 +36,31 @@ class Context:
     mocap: "MotionSource | None" = None  # only for a method that needs it
     kcca: KCCASettings = field(default_factory=KCCASettings)
     has_video: bool = True  # or else the clips are projected tracks
-    _networks: dict[str, Any] = field(default_factory=dict)
+    networks: dict[str, Any] = field(default_factory=dict)  # those loaded so far
 
     def network(self, kind: type[Network]) -> Network:
-        if kind.name not in self._networks:
+        if kind.name not in self.networks:
             folder = self.models.get(kind.name, ASSETS / kind.name)
-            self._networks[kind.name] = kind.load(folder, str(self.device))
-        return self._networks[kind.name]
+            self.networks[kind.name] = kind.load(folder, str(self.device))
+        return self.networks[kind.name]
+
+
+def new_context(
+    seed: int = 0,
+    workers: int | None = None,
+    device: str | None = None,
+    model: Models = (),
+    kcca: KCCASettings | None = None,
+) -> Context:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
+    models: dict[str, Path] = {}
+    for folder in map(Path, [model] if isinstance(model, str | Path) else model or ()):
+        kind = read_card(folder).model
+        if models.setdefault(kind, folder) != folder:
+            raise InputError(f"{folder}: a second model of {kind}, after {models[kind]}")
+    shared = seed, worker_count(workers), choose_device(device), models
+    return Context(*shared, kcca=kcca or KCCASettings())
 
 
 @dataclass(frozen=True)
@@ -63,6 +86,8 @@ class Method:
     settings: Mapping[str, Any] = {}  # whatever else decides its results, for the result file
     pretraining: str = ""  # what its weights or words were learnt from
     takes_seen: Collection[str] = ()  # the motion capture among that
+    source: str = ""  # where its code is, if not here
+    revision: str = ""  # changes whenever its saved fits must not be resumed
 
     def __init__(self, context: Context) -> None:
         self.seed, self.workers = context.seed, context.workers
@@ -74,3 +99,14 @@ class Method:
     def predict(self, clips: Sequence[Clip]) -> np.ndarray:
         """A label for every clip."""
         raise NotImplementedError
+
+
+def checked_labels(predicted: Any, clips: int, classes: int) -> list[int]:
+    labels = np.asarray(predicted)
+    wanted = f"predict must give one of the labels for each of {clips} clips"
+    if labels.shape != (clips,):
+        got = "None" if labels.tolist() is None else f"the shape {labels.shape}"
+        raise InputError(f"{wanted}, not {got}")
+    if strange := [label for label in labels.tolist() if label not in range(classes)]:
+        raise InputError(f"{wanted}, not {strange[0]!r}")
+    return list(map(int, labels))

@@ -6,10 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rnktm_bench.errors import InputError
 from rnktm_bench.features.cache import CachedVideo, fill_cache
 from rnktm_bench.features.feature import Arrays, Feature
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.features.tracks import Tracks
+from rnktm_bench.loaders.sampling import Sampler, sample
 from rnktm_bench.threads import thread_mapper
 
 T = TypeVar("T")
@@ -33,6 +35,10 @@ class Clip:
     def tracks(self) -> Tracks:
         return Tracks(**self.feature(RECOGNITION))
 
+    def frames(self, sampler: Sampler | None = None, seed: int = 0) -> np.ndarray:
+        """RGB (time, height, width, 3): every frame, or those of a sampler such as Uniform(16)."""
+        raise InputError('this clip has only tracks; to read frames, declare needs = ("video",)')
+
 
 class VideoClip(Clip):
     def __init__(self, video: CachedVideo) -> None:
@@ -45,6 +51,10 @@ class VideoClip(Clip):
 
     def feature(self, feature: Feature) -> Arrays:
         return self._video.read(feature)
+
+    def frames(self, sampler: Sampler | None = None, seed: int = 0) -> np.ndarray:
+        footage = self._video.footage
+        return footage.read(sample(sampler, footage.times(), seed))
 
 
 class TrackedClip(Clip):

@@ -44,5 +44,9 @@ class KCCASettings(Record):
         except InputError as error:
             raise InputError(f"--kcca: {error}") from None
 
+    def typed(self) -> str:
+        """What `parse` takes to give these."""
+        return ",".join(f"{k}={v}" for k, v in self.model_dump(exclude_defaults=True).items())
+
     def but(self, **changes: Any) -> Self:
         return type(self)(**dict(self) | changes)

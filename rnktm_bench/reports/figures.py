@@ -41,9 +41,10 @@ def figures(
     gives takes that it has not seen in place of the built-in motions.
     """
     choose("format", format, dict.fromkeys(("png", "pdf", "svg")))
+    methods = [method.lower() for method in methods]
     for method in methods:
-        choose("method", method, {result.method: result for result in results})
-    results = [result for result in results if not methods or result.method in methods]
+        choose("method", method, {result.method.lower(): result for result in results})
+    results = [result for result in results if not methods or result.method.lower() in methods]
     drawn = _of_results(results) if results else _of_model(model, mocap)
     paths = save_figures(drawn, Path(out), format)
     for path in paths:

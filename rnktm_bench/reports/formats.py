@@ -12,6 +12,7 @@ from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.reports.standings import contests
 from rnktm_bench.reports.tables import LAYOUTS, Column, Row, Table, Tables, Value
+from rnktm_bench.tabular import inert
 
 _LATEX_ESCAPES = str.maketrans(
     LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
@@ -55,16 +56,19 @@ def table(
 
 
 def _text(table: Table) -> str:
-    parts = _one_line(table.caption), _grid(table, "simple", str, "{}"), "\n".join(_notes(table))
+    parts = one_line(table.caption), _grid(table, "simple", str, "{}"), "\n".join(notes(table))
     return "\n\n".join(filter(None, parts))
 
 
-def _markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_{}\[\]<>#|~&$!]", r"\\\g<0>", text)
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_{}\[\]<>#|~&$!]", r"\\\g<0>", one_line(text))
 
-    grid, notes = _grid(table, "pipe", escape, "**{}**"), escape(" ".join(_notes(table)))
-    return "\n\n".join(filter(None, (escape(_one_line(table.caption)), grid, notes)))
+
+def _markdown(table: Table) -> str:
+    caption, below = markdown_text(table.caption), markdown_text(" ".join(notes(table)))
+    return "\n\n".join(
+        filter(None, (caption, _grid(table, "pipe", markdown_text, "**{}**"), below))
+    )
 
 
 def _latex(table: Table) -> str:
@@ -75,27 +79,26 @@ def _latex(table: Table) -> str:
     # Twenty pairs are wider than any page; \resizebox needs graphicx.
     is_wide = len(table.columns) > _MOST_COLUMNS_AT_FULL_SIZE
     body = rf"\resizebox{{\textwidth}}{{!}}{{{grid}}}" if is_wide else grid
-    caption = rf"\caption{{{escape(' '.join([_one_line(table.caption), *_notes(table)]))}}}"
+    caption = rf"\caption{{{escape(' '.join([one_line(table.caption), *notes(table)]))}}}"
     return "\n".join([r"\begin{table*}", r"\centering", caption, body, r"\end{table*}"])
 
 
 def _csv(table: Table) -> str:
     def escape(text: str) -> str:
-        """A spreadsheet would run a cell that starts like a formula."""
-        return re.sub(r"^(?=[=+@-])", "'", _one_line(text))
+        return inert(one_line(text))
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([table.corner, *(escape(column.name) for column in table.columns)])
     for row in table.rows:
         label = _label(row) + f": {row.reason}" * bool(row.reason)
-        writer.writerow([escape(label), *_cells(row, table, escape)])
+        writer.writerow([escape(label), *cells(row, table, escape)])
     return text.getvalue().removesuffix("\n")
 
 
 def _grid(table: Table, style: str, escape: Callable[[str], str], bold: str) -> str:
     """The best measured figure of each column is bold, if there is another to beat."""
-    lines = [_cells(row, table, lambda text: escape(_one_line(text))) for row in table.rows]
+    lines = [cells(row, table, lambda text: escape(one_line(text))) for row in table.rows]
     for place, column in enumerate(table.columns):
         pairs = zip(lines, table.rows, strict=True)
         rivals = [line for line, row in pairs if column.best and row.competes and line[place]]
@@ -107,12 +110,12 @@ def _grid(table: Table, style: str, escape: Callable[[str], str], bold: str) -> 
         [escape(_label(row)), *(cell or "-" for cell in line)]
         for row, line in zip(table.rows, lines, strict=True)
     ]
-    headers = [table.corner, *(escape(_one_line(column.name)) for column in table.columns)]
+    headers = [table.corner, *(escape(one_line(column.name)) for column in table.columns)]
     align = ["left"] + ["right"] * len(table.columns)
     return tabulate(labelled, headers, style, disable_numparse=True, colalign=align)
 
 
-def _cells(row: Row, table: Table, escape: Callable[[str], str]) -> list[str]:
+def cells(row: Row, table: Table, escape: Callable[[str], str]) -> list[str]:
     def written(value: Value, column: Column) -> str:
         if isinstance(value, str):
             return escape(value)
@@ -122,15 +125,15 @@ def _cells(row: Row, table: Table, escape: Callable[[str], str]) -> list[str]:
 
 
 def _label(row: Row) -> str:
-    return _one_line(row.name) + "".join(f" ({mark})" for mark in row.marks)
+    return one_line(row.name) + "".join(f" ({mark})" for mark in row.marks)
 
 
-def _notes(table: Table) -> list[str]:
+def notes(table: Table) -> list[str]:
     reasons = [f"{_label(row)}: {row.reason}." for row in table.rows if row.reason]
-    return list(map(_one_line, [*table.notes, *reasons]))
+    return list(map(one_line, [*table.notes, *reasons]))
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 

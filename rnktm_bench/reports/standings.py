@@ -70,11 +70,16 @@ class Contest:
         return "accuracy" if self.protocol.score == "accuracy" else "mean per-class accuracy"
 
     @property
+    def who(self) -> str:
+        count = len(self.data.subjects)
+        return (
+            ", ".join(self.data.subjects) if count <= _MOST_SUBJECTS_NAMED else f"{count} subjects"
+        )
+
+    @property
     def provenance(self) -> str:
-        data, count = self.data, len(self.data.subjects)
-        who = ", ".join(data.subjects) if count <= _MOST_SUBJECTS_NAMED else f"{count} subjects"
-        clips = len(self.sample.clips)
-        text = f"Measured on {data.origin} data ({data.variant}; {who}; {clips} clips)."
+        data, clips = self.data, len(self.sample.clips)
+        text = f"Measured on {data.origin} data ({data.variant}; {self.who}; {clips} clips)."
         if data.missing_clips:
             text += f" Incomplete copy: {data.missing_clips} clips are missing."
         return text
@@ -87,7 +92,10 @@ def contests(results: Sequence[Result]) -> list[Contest]:
     groups = defaultdict(list)
     for result in results:
         cells = [(name, cell.sources, cell.targets) for name, cell in result.cells.items()]
-        groups[fingerprint(result.protocol, result.data, result.test_only, cells)].append(result)
+        labels = [clip.label for clip in result.clips]
+        groups[fingerprint(result.protocol, result.data, result.test_only, cells, labels)].append(
+            result
+        )
     ordered = sorted(groups.values(), key=lambda g: (g[0].protocol.name, -len(g[0].clips)))
     return list(map(Contest, ordered))
 
@@ -95,7 +103,13 @@ def contests(results: Sequence[Result]) -> list[Contest]:
 def _entrants(results: list[Result]) -> list[Entrant]:
     alike: dict[str, list[dict[int, Result]]] = defaultdict(list)
     for result in results:
-        facts = result.method, result.method_settings, result.features
+        facts = (
+            result.method,
+            result.method_settings,
+            result.features,
+            result.needs,
+            result.pretraining,
+        )
         series = alike[fingerprint(*facts, result.versions.get("rnktm-bench"))]
         if any(result.seed in s and s[result.seed].cells == result.cells for s in series):
             continue  # a copy
@@ -112,12 +126,13 @@ def _names(results: list[Result]) -> list[str]:
     facts = [
         {
             "model": result.method_settings.get("model", result.method_settings.get("codebook")),
+            "code": result.method_settings.get("code"),
             "mocap": result.method_settings.get("mocap"),
             "pairs": result.method_settings.get("pairs"),
             "profile": result.features.get("tracks", {}).get("name"),
             "version": result.versions.get("rnktm-bench"),
         }
-        | result.method_settings.get("options", {})
+        | (result.method_settings.get("options", {}) if result.method in METHODS else {})
         for result in results
     ]
     names = []

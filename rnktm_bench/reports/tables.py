@@ -17,7 +17,10 @@ Value = float | str | None
 Quoted = Mapping[str, Mapping[str, float]]  # by method, then by column
 
 _PAPER = "Rahmani, Mian and Shah (arXiv:1602.00828), on the whole original dataset"
-_NEEDS = {
+_COSTS = ("add a class (s)", "test (s)", "size (MB)")
+NEEDS = {
+    "external": "its predictions were made outside this toolkit, so what it saw is as declared",
+    "test clips": "it also learnt from the test clips, without their labels",
     "target view": "it also saw unlabelled clips of the target view",
     "skeletons": "it trained on skeletons",
     "boxes": "it trained on boxes, drawn from motion where the dataset has none",
@@ -54,6 +57,7 @@ class Table:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     corner: str = "method"  # what the rows are
+    about: str = ""  # the caption, less the protocol and the data
 
 
 class Tables:
@@ -123,15 +127,14 @@ class Tables:
             means = [self.quoted.get(name, {}).get("Mean") for name in (method, f"{method}-all")]
             rows.append(Row(method, means, ["quoted"]))
         columns = [Column("shape only"), Column("with HOG, HOF and MBH")]
-        return Table(
-            self._caption(f"{self._score} by descriptors", bool(self.quoted)), columns, rows
-        )
+        about = f"{self._score} by descriptors"
+        return Table(self._caption(about, bool(self.quoted)), columns, rows, about=about)
 
     def cost(self) -> Table | None:
         costs = {e.name: [r.cost for r in e.runs if r.cost] for e in self.contest.entrants}
         if not (timed := [cost for runs in costs.values() for cost in runs]):
             return None
-        columns = [Column(name, "lowest") for name in ("add a class (s)", "test (s)", "size (MB)")]
+        columns = [Column(name, "lowest") for name in _COSTS]
 
         def values(entrant: Entrant) -> Sequence[Value]:
             figures = [
@@ -168,6 +171,25 @@ class Tables:
         about = f"{self._score} minus that of {other.name}, paired over resampled subjects"
         return self._table(about, [*columns, Column("p", None, 3)], values, quoted_rows=False)
 
+    def quotations(self) -> list[Table]:
+        """The paper's figures alone, by cell and by cost."""
+        names = dict.fromkeys(name for figures in self.quoted.values() for name in figures)
+        layouts = {
+            self._score: [name for name in ("Mean", *self.contest.cells) if name in names],
+            "cost": [name for name in _COSTS if name in names],
+        }
+        tables = []
+        for what, shown in layouts.items():
+            about = f"{what} as reported by {_PAPER}, and not measured here"
+            rows = [
+                Row(method, list(map(figures.get, shown)), ["quoted"])
+                for method, figures in self.quoted.items()
+                if figures.keys() & shown
+            ]
+            caption = f"{self.contest.protocol.name}: {about}."
+            tables += [Table(caption, list(map(Column, shown)), rows, about=about)] * bool(rows)
+        return tables
+
     @property
     def _score(self) -> str:
         return f"{self.contest.score_name} (%)"
@@ -191,8 +213,8 @@ class Tables:
     ) -> Table:
         rows, notes = [], dict[str, str]()
         for entrant in self.contest.entrants:
-            needs = [need for need in entrant.runs[0].needs if need in _NEEDS]
-            notes |= {need: f"({need}): {_NEEDS[need]}." for need in needs}
+            needs = [need for need in entrant.runs[0].needs if need != "video"]
+            notes |= {need: f"({need}): {NEEDS.get(need, 'as it declares')}." for need in needs}
             rows.append(Row(entrant.name, list(values(entrant)), [*needs, *self._marks()]))
         for result in self.contest.unfinished:
             rows.append(Row(result.method, [None] * len(columns), [result.status], result.reason))
@@ -200,7 +222,7 @@ class Tables:
             if any(column.name in figures for column in columns):
                 rows.append(Row(method, [figures.get(c.name) for c in columns], ["quoted"]))
         quotes = any("quoted" in row.marks for row in rows) or "quoted" in columns[-1].name
-        return Table(self._caption(about, quotes), columns, rows, list(notes.values()))
+        return Table(self._caption(about, quotes), columns, rows, list(notes.values()), about=about)
 
 
 LAYOUTS: dict[str, Callable[[Tables], Table | None]] = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import dropwhile
 from multiprocessing import parent_process
@@ -15,6 +15,7 @@ from av.video.reformatter import VideoReformatter
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.storage import file_fingerprint
+from rnktm_bench.video.containers import is_cut_short
 from rnktm_bench.video.footage import Footage, check_size
 
 _RATE_OF_UNTIMED_STREAMS = 25
@@ -38,6 +39,7 @@ class Video(Footage):
 
     path: Path
     threads: int = 0  # that decode it; 0 is one a core
+    least_side: int | None = None  # frames are shrunk by the largest whole factor that leaves this
 
     @classmethod
     def open(cls, path: str | Path) -> "Video":
@@ -56,6 +58,9 @@ class Video(Footage):
     def fingerprint(self) -> str:
         return file_fingerprint(self.path)
 
+    def reduced(self, side: int) -> Footage:
+        return replace(self, least_side=side)
+
     @cached_property
     def _index(self) -> _Index:
         with _as_input_error(self.path):
@@ -66,11 +71,21 @@ class Video(Footage):
         # PyAV's shared converter has threads, which a forked DataLoader worker would wait on
         # for ever.
         converter = VideoReformatter()
-        width = height = 0
+        size: list[int] = []
         for frame in self._pictures(numbers):
             # A stream may change size midway; every frame gets the size of the first.
-            width, height = width or frame.width, height or frame.height
-            pixels = converter.reformat(frame, width, height, "rgb24", threads=1).to_ndarray()
+            if not size:
+                shorter = min(frame.width, frame.height)
+                factor = max(1, shorter // (self.least_side or shorter))
+                size = [round(frame.width / factor), round(frame.height / factor)]
+            pixels = converter.reformat(
+                frame,
+                size[0],
+                size[1],
+                "rgb24",
+                interpolation="AREA" if factor > 1 else None,
+                threads=1,
+            ).to_ndarray()
             turns = round(frame.rotation / 90)
             yield np.ascontiguousarray(np.rot90(pixels, turns) if turns else pixels)
 
@@ -110,6 +125,8 @@ def _read_index(path: Path, version: object) -> _Index:
                 raise InputError(f"{path}: cut short or damaged after {len(rows)} frames")
             if packet.size:
                 rows.append((packet.pts, packet.dts, packet.is_keyframe, packet.is_discard))
+    if is_cut_short(path):
+        raise InputError(f"{path}: cut short after {len(rows)} frames")
     # Packets before the first keyframe cannot be decoded, and discarded ones were trimmed off.
     table = np.array(rows, float).reshape(-1, 4)
     table = table[table[:, 2].argmax() :] if rows else table

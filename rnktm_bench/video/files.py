@@ -33,6 +33,14 @@ def footage_below(root: Path) -> Iterator[Path]:
             yield folder
 
 
+def footage_at(path: Path) -> list[Path]:
+    """The file that a user named, or all that is below the folder."""
+    found = list(footage_below(path)) if path.is_dir() else [path] * path.exists()
+    if not found:
+        raise InputError(f"{path}: has no videos" if path.exists() else f"{path}: no such file")
+    return found
+
+
 def bare_name(path: Path, root: Path) -> str:
     """The path of a video or frame folder from `root`, less a video's extension."""
     name = path.relative_to(root).as_posix()

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -40,6 +40,12 @@ class Footage(ABC):
     @abstractmethod
     def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
         """The frames with these numbers, which strictly increase."""
+
+    def reduced(self, side: int) -> "Footage":
+        """For a reader who will shrink frames anyway: smaller if that is quicker, but with a
+        shorter side of at least `side`.
+        """
+        return self
 
     def frames_at(self, numbers: ArrayLike) -> Iterator[np.ndarray]:
         """The frames with these numbers, which may repeat but not decrease."""
@@ -104,6 +110,9 @@ class Excerpt(Footage):
     def fingerprint(self) -> str:
         return fingerprint(self.whole.fingerprint(), self.numbers, self.times(), self.rate)
 
+    def reduced(self, side: int) -> Footage:
+        return replace(self, whole=self.whole.reduced(side))
+
     def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
         return self.whole.frames_at(self.numbers[numbers])
 
@@ -126,6 +135,9 @@ class Mirrored(Footage):
 
     def fingerprint(self) -> str:
         return fingerprint(self.original.fingerprint(), "mirrored")
+
+    def reduced(self, side: int) -> Footage:
+        return Mirrored(self.original.reduced(side))
 
     def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
         return (frame[:, ::-1].copy() for frame in self.original.frames_at(numbers))

@@ -1,0 +1,42 @@
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from rnktm_bench.cli.options import Device, Workers
+from rnktm_bench.errors import InputError
+from rnktm_bench.tabular import inert
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A folder that `fit` wrote.")],
+    videos: Annotated[list[Path], Argument(help="Videos, frame folders, or folders of them.")],
+    format: Annotated[Literal["text", "csv"], Option()] = "text",
+    workers: Workers = None,
+    device: Device = None,
+) -> None:
+    """Label videos from any camera, each with a score from 0 to 1."""
+    from tabulate import tabulate
+
+    from rnktm_bench import predict
+
+    predictions = predict(model, videos, workers=workers, device=device)
+    header, faults = (
+        ["path", "label", "score"],
+        [p for p in predictions if p.status == "unreadable"],
+    )
+    rows = [
+        [str(p.path), p.label or f"({p.status})", f"{p.score:.3f}" if p.label else ""]
+        for p in predictions
+        if p.status != "unreadable"
+    ]
+    if format == "csv":
+        cells = ([inert(cell) for cell in row] for row in [header, *rows])
+        csv.writer(sys.stdout, lineterminator="\n").writerows(cells)
+    elif rows:
+        print(tabulate(rows, header, disable_numparse=True))
+    if faults:
+        tally = f"; {len(faults)} of {len(predictions)} videos were not read"
+        raise InputError(faults[0].reason + tally * (len(predictions) > 1))

@@ -1,0 +1,22 @@
+"""The arguments that would make a result again. Placeholders stand for the user's paths."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from rnktm_bench.evaluation.protocols import PROTOCOLS, Protocol
+
+
+def data_arguments(
+    protocol: Protocol,
+    data: str | Path | None,
+    actors: Collection[str] | str | None,
+    pattern: str | None,
+) -> list[str]:
+    name = protocol.name if protocol.name in PROTOCOLS else f"{protocol.name}.toml"
+    names = actors if isinstance(actors, str) else ",".join(map(str, actors or ()))
+    return arguments(protocol=name, data="DATA" if data else None, actors=names, pattern=pattern)
+
+
+def arguments(**options: object) -> list[str]:
+    """Of the options that have a value."""
+    return [word for name, value in options.items() if value for word in (f"--{name}", str(value))]

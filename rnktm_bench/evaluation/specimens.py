@@ -1,0 +1,61 @@
+"""The synthetic clips on which a method's conformance is checked. They need no OpenGL."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rnktm_bench.features.cache import CachedVideo
+from rnktm_bench.features.tracks import TRACK_FPS
+from rnktm_bench.generators.bodies import load_bodies
+from rnktm_bench.generators.cameras import project
+from rnktm_bench.generators.clips.film import Shot
+from rnktm_bench.generators.motion import Motion
+from rnktm_bench.generators.procedural import ProceduralTake
+from rnktm_bench.loaders.poses import Poses
+from rnktm_bench.methods.clips import Clip, VideoClip
+from rnktm_bench.storage import seeded
+from rnktm_bench.video.decode import Video
+from rnktm_bench.video.encode import write_video
+
+_PERFORMERS = 3
+
+
+@dataclass(frozen=True)
+class Specimen:
+    clip: Clip
+    label: int
+    subject: str
+    poses: Poses
+    boxes: np.ndarray
+
+
+def film_specimens(actions: Mapping[int, str], folder: Path) -> list[list[Specimen]]:
+    """Performances from one camera and from a second, others from a third, and awkward clips."""
+
+    def film(motion: Motion, label: int, subject: str, camera: int, name: str) -> Specimen:
+        rest = load_bodies()["male-medium-average"]
+        shot = Shot(rest, body := rest.perform(motion), seeded("specimen camera", camera))
+        path = folder / f"{name}-{camera}.mp4"
+        write_video(path, (np.dstack([grey] * 3) for grey in shot.frames()), TRACK_FPS)
+        truth = {
+            "skeleton": body.joints @ shot.pose[:, :3].T + shot.pose[:, 3],
+            "keypoints": project(body.joints, shot.projection),
+        }
+        poses = Poses.of_rendering(truth, np.array(shot.size))
+        boxes = np.hstack([poses.places.min(1), poses.places.max(1)]).clip(0, 1).astype(np.float32)
+        return Specimen(VideoClip(CachedVideo(Video(path), folder)), label, subject, poses, boxes)
+
+    def view(camera: int, first: int) -> list[Specimen]:
+        return [
+            film(ProceduralTake(action, name, 1).motion(), label, name, camera, f"{name}{label}")
+            for name in (f"performer{first + number}" for number in range(_PERFORMERS))
+            for label, action in actions.items()
+        ]
+
+    label, action = next(iter(actions.items()))
+    motion = ProceduralTake(action, "odd", 1).motion()
+    still = Motion(motion.rotations[[0] * 30], motion.root[[0] * 30], motion.fps)
+    odd = [film(still, label, "odd", 3, "still"), film(motion[:4], label, "odd", 4, "short")]
+    return [view(0, 0), view(1, 0), view(2, _PERFORMERS), odd]

@@ -1,0 +1,108 @@
+"""A protocol's clips as files with nothing in their names, for a method in another framework."""
+
+import csv
+import shutil
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from rnktm_bench.evaluation.plan import Plan
+from rnktm_bench.evaluation.protocols import Protocol, find_protocol
+from rnktm_bench.evaluation.sources import open_source
+from rnktm_bench.parallel import worker_count
+from rnktm_bench.progress import with_progress
+from rnktm_bench.records import Document
+from rnktm_bench.storage import atomic_folder, fingerprint, write_document
+from rnktm_bench.tabular import inert
+
+
+class TaskRecord(Document):
+    format: str = "rnktm-bench task"
+    format_version: int = 1
+    protocol: str
+    origin: str
+    classes: tuple[str, ...]  # as train.csv spells them
+    fits: tuple[str, ...]
+    mirror: bool  # whether the protocol trains on mirror images too
+    fps: float  # of frame folders and tracks
+
+
+def write_task(
+    protocol: str | Path | Protocol,
+    data: str | Path | None = None,
+    *,
+    out: str | Path,
+    actors: Collection[str] | str | None = None,
+    pattern: str | None = None,
+) -> list[Path]:
+    """A folder for each fit in the new folder `out`, with train.csv, test.csv and their clips."""
+    plan = open_plan(protocol, data, actors, pattern)
+    source, classes = plan.source, tuple(map(inert, plan.source.summary.classes))
+    names = [f"fit-{number + 1:0{len(str(len(plan.fits)))}}" for number in range(len(plan.fits))]
+    # In the order of their ids, since the order in which files are made can be read back.
+    jobs = sorted(
+        (clip, number, index)
+        for number, fit in enumerate(plan.fits)
+        for clip, index in clip_ids(plan, number, fit.train + fit.test).items()
+    )
+    with atomic_folder(Path(out)) as folder:
+        for name in names:
+            (folder / name / "clips").mkdir(parents=True)
+        saved: dict[int, Path] = {}
+        for clip, number, index in with_progress(jobs, "Writing clips", len(jobs)):
+            stem = folder / names[number] / "clips" / clip
+            if index in saved:
+                _link(saved[index], stem.with_suffix(saved[index].suffix))
+            else:
+                saved[index] = source.save(index, stem)
+        for number, (name, fit) in enumerate(zip(names, plan.fits, strict=True)):
+            train, test = (
+                sorted((c, f"clips/{c}{saved[i].suffix}", source.infos[i]) for c, i in ids.items())
+                for ids in (clip_ids(plan, number, fit.train), clip_ids(plan, number, fit.test))
+            )
+            rows = [(*r, classes[info.label], info.view, inert(info.subject)) for *r, info in train]
+            _write(folder / name / "train.csv", "id path label view subject", rows)
+            _write(folder / name / "test.csv", "id path", [row[:2] for row in test])
+        record = TaskRecord(
+            protocol=plan.protocol.name,
+            origin=source.summary.origin,
+            classes=classes,
+            fits=tuple(names),
+            mirror=plan.protocol.mirror,
+            fps=source.fps,
+        )
+        write_document(folder / "task.json", record)
+    return [Path(out) / name for name in names]
+
+
+def open_plan(
+    protocol: str | Path | Protocol,
+    data: str | Path | None,
+    actors: Collection[str] | str | None,
+    pattern: str | None,
+) -> Plan:
+    declared = find_protocol(protocol)
+    return Plan(declared, open_source(declared, data, actors, pattern, worker_count(None)))
+
+
+def clip_ids(plan: Plan, fit: int, indices: Iterable[int]) -> dict[str, int]:
+    """A clip has another id in each fit, as one fit trains on what the next one tests.
+
+    The letter in front keeps a spreadsheet from reading an id as a number.
+    """
+    key = fingerprint(plan.protocol.name, plan.source.summary.fingerprint, fit)
+    return {f"c{fingerprint(f'{key} {index}'.encode())}": index for index in indices}
+
+
+def _link(original: str | Path, link: str | Path) -> None:
+    if Path(original).is_dir():
+        shutil.copytree(original, link, copy_function=_link)
+        return
+    try:
+        Path(link).hardlink_to(original)
+    except OSError:  # as on exFAT
+        shutil.copyfile(original, link)
+
+
+def _write(path: Path, header: str, rows: Sequence[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header.split(), *rows])

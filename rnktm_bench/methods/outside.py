@@ -1,0 +1,107 @@
+"""A researcher's own class, made to behave as our methods do."""
+
+import inspect
+import sys
+import traceback
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, get_args
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from rnktm_bench.errors import InputError, is_disk_full
+from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.loaders.draws import call_seeded
+from rnktm_bench.methods.base import Context, Method, Need, Training
+from rnktm_bench.methods.clips import Clip
+from rnktm_bench.storage import fingerprint
+
+
+class OutsideMethod(Method):
+    """Each fit has a new instance, or it could remember the labels of a view that it now tests."""
+
+    kind: ClassVar[type]
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._create = partial(self.kind, *[context] * _takes_context(self.kind))
+        sample = self._call(self._create)
+        # Without video, tracks are all that there is to read.
+        usual = () if "video" in self.needs else (RECOGNITION,)
+        self.features = getattr(sample, "features", ()) or usual
+        self.pair_features = getattr(sample, "pair_features", ())
+        self.pretraining = str(getattr(sample, "pretraining", ""))
+        self.takes_seen = getattr(sample, "takes_seen", ())
+        self.source = str(getattr(sample, "source", ""))
+        sources = _sources(self.kind)
+        self.settings = _as_json("settings", getattr(sample, "settings", {}))
+        self.settings |= {"code": fingerprint(*sources)} if sources else {}
+        # Of a class that was typed into a notebook, nothing shows whether it has changed.
+        self.revision = "" if sources else uuid.uuid4().hex
+
+    def fit(self, training: Training) -> dict[str, Any]:
+        def start() -> Any:
+            self.fitted = self._create()
+            return self.fitted.fit(training)
+
+        chosen = self._call(start)
+        return _as_json("what fit returns", chosen) if isinstance(chosen, Mapping) else {}
+
+    def predict(self, clips: Sequence[Clip]) -> np.ndarray:
+        return self._call(lambda: np.asarray(self.fitted.predict(clips)))
+
+    def _call(self, function: Callable[[], Any]) -> Any:
+        try:
+            return call_seeded(function, self.seed)
+        except Exception as error:
+            if is_disk_full(error):
+                raise
+            file = getattr(inspect.getmodule(self.kind), "__file__", None)
+            own = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
+            place = f"{Path(own[-1].filename).name}, line {own[-1].lineno}: " if own else ""
+            cause = str(error) if isinstance(error, InputError) else repr(error)
+            raise InputError(place + cause) from error
+
+
+def adapted(kind: type) -> type[OutsideMethod]:
+    """Refuses a class that has not the shape of a method."""
+    for name, argument in (("fit", "training"), ("predict", "clips")):
+        function = getattr(kind, name, None)
+        if not callable(function) or function is getattr(Method, name):
+            raise InputError(f"it has no {name}(self, {argument})")
+        try:
+            inspect.signature(function).bind("self", argument)
+        except TypeError:
+            raise InputError(f"{name} must be callable as {name}(self, {argument})") from None
+    try:
+        inspect.signature(kind).bind(*["context"] * _takes_context(kind))
+    except TypeError:
+        raise InputError("its constructor may require `context` and nothing else") from None
+    needs = getattr(kind, "needs", ())
+    needs = (needs,) if isinstance(needs, str) else tuple(needs)
+    if unknown := [need for need in needs if need not in get_args(Need)]:
+        raise InputError(f"needs has {unknown[0]!r}; choose from {', '.join(get_args(Need))}")
+    return type(kind.__name__, (OutsideMethod,), {"kind": kind, "needs": needs})
+
+
+def _takes_context(kind: type) -> bool:
+    return next(iter(inspect.signature(kind).parameters), None) == "context"
+
+
+def _as_json(what: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return to_jsonable_python(dict(values), fallback=lambda array: array.tolist())
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(f"{what} must be a dict of text, numbers and lists") from None
+
+
+def _sources(kind: type) -> list[bytes]:
+    """The Python files of its package or, for a lone module, of its folder."""
+    top = sys.modules.get(kind.__module__.partition(".")[0])
+    files = [file for folder in getattr(top, "__path__", ()) for file in Path(folder).rglob("*.py")]
+    if not files and (own := getattr(top, "__file__", None)):
+        files = list(Path(own).parent.glob("*.py"))
+    return sorted(file.read_bytes() for file in files if file.is_file())

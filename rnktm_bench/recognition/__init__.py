@@ -1,0 +1,1 @@
+"""Learning actions from a user's own videos, and labelling others."""

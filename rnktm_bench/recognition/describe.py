@@ -1,0 +1,84 @@
+"""From videos to their descriptors, or to the reason why one has none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from rnktm_bench.errors import InputError, choose
+from rnktm_bench.features.cache import CachedVideo
+from rnktm_bench.features.feature import Feature
+from rnktm_bench.features.profile import VideoProfile
+from rnktm_bench.features.stillness import is_still
+from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS
+from rnktm_bench.methods import DESCRIPTOR_METHODS, METHODS
+from rnktm_bench.methods.base import Context
+from rnktm_bench.methods.clips import VideoClip
+from rnktm_bench.methods.svm import DescriptorSVM
+from rnktm_bench.parallel import map_processes
+from rnktm_bench.progress import with_progress
+from rnktm_bench.storage import fingerprint
+from rnktm_bench.threads import thread_mapper
+
+SHORTEST_SECONDS, LONGEST_MINUTES = 0.5, 10
+
+_MOST_VIDEOS_FOR_THREADS = 200  # processes are quicker, but take a second or two to start
+
+Status = Literal["labelled", "no motion", "too short", "unreadable"]
+
+
+@dataclass(frozen=True)
+class Objection:
+    status: Status
+    reason: str  # names the file
+
+
+def start_method(name: str, context: Context) -> DescriptorSVM:
+    choose("method for fit", name, dict.fromkeys(DESCRIPTOR_METHODS))
+    method = METHODS[name].load()(context)
+    assert isinstance(method, DescriptorSVM)
+    return method
+
+
+def networks_of(method: DescriptorSVM) -> str:
+    """A fingerprint of the weights and words that its descriptors depend on."""
+    return fingerprint(*map(method.settings.get, ("model", "codebook", "r-nktm")))
+
+
+def describe(method: DescriptorSVM, videos: Sequence[CachedVideo]) -> list[np.ndarray | Objection]:
+    extract, doing = partial(_extract, method.features), "Reading videos"
+    shares_a_device = any(feature.needs_one_process for feature in method.features)
+    if len(videos) > _MOST_VIDEOS_FOR_THREADS and not shares_a_device:
+        objections = map_processes(extract, videos, method.workers, doing)
+    else:
+        with thread_mapper(method.workers) as mapper:
+            objections = list(with_progress(mapper(extract, videos), doing, len(videos)))
+    usable = [VideoClip(video) for video, no in zip(videos, objections, strict=True) if not no]
+    descriptors = iter(method.describe(usable) if usable else ())
+    return [objection or next(descriptors) for objection in objections]
+
+
+def _extract(features: Sequence[Feature], video: CachedVideo) -> Objection | None:
+    footage = video.footage
+    try:
+        seconds = round(footage.times()[-1] + 1 / footage.fps, 2)
+        if seconds > 60 * LONGEST_MINUTES:
+            raise InputError(
+                f"{footage.path}: longer than the limit of {LONGEST_MINUTES} minutes; "
+                "cut out one action"
+            )
+        too_short = Objection("too short", f"{footage.path}: too short, at {seconds:g} seconds")
+        no_motion = Objection("no motion", f"{footage.path}: has no motion")
+        if seconds < SHORTEST_SECONDS or len(footage.times()) < 2:
+            return too_short
+        if is_still(footage):
+            return no_motion
+        for feature in features:
+            arrays = video.read(feature)
+            if isinstance(feature, VideoProfile) and not len(arrays["start"]):
+                return too_short if seconds * TRACK_FPS < TRACK_STEPS + 2 else no_motion
+    except InputError as error:
+        return Objection("unreadable", str(error))
+    return None

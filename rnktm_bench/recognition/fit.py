@@ -1,0 +1,132 @@
+"""The Python call behind `fit`."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from rnktm_bench import __version__
+from rnktm_bench.errors import InputError
+from rnktm_bench.features.cache import CACHE_VERSION, CachedVideo
+from rnktm_bench.loaders.catalog import Catalog
+from rnktm_bench.loaders.own import own_layout
+from rnktm_bench.methods.base import Models, new_context
+from rnktm_bench.methods.svm import DescriptorSVM, solve
+from rnktm_bench.paths import names_in
+from rnktm_bench.recognition.describe import Objection, describe, networks_of, start_method
+from rnktm_bench.recognition.recogniser import (
+    Recogniser,
+    RecogniserCard,
+    is_recogniser,
+    network_folder,
+    network_folders,
+)
+from rnktm_bench.storage import atomic_folder, fingerprint, require_same
+from rnktm_bench.video.files import footage_below
+
+log = logging.getLogger(__name__)
+
+# A few examples are too few to choose these by. They suit 1 to 9 a class of IXMAS's development
+# actors, tested on another actor and camera.
+_C, _SHARPNESS = 1.0, 6.0
+
+
+def fit(
+    folder: str | Path,
+    out: str | Path,
+    *,
+    method: str | None = None,
+    model: Models = (),
+    pattern: str | None = None,
+    workers: int | None = None,
+    device: str | None = None,
+) -> dict[str, int]:
+    """Learn the actions in `folder`/<class>/<video>, and return how many videos each has.
+
+    If `out` holds an earlier fit, only videos that it has not seen are read. `method` is by
+    default that one's, or else motion-lift. `model` is as for `evaluate`.
+    """
+    folder, out = Path(folder), Path(out)
+    catalog = _examples(folder, pattern)
+    if is_recogniser(out):
+        earlier = Recogniser.load(out)
+        context = new_context(0, workers, device, model or network_folders(out))
+        name = (method or earlier.card.method).lower()
+        recogniser, counts = _fit(catalog, name, start_method(name, context), earlier, out)
+        recogniser.save(out)
+        return counts
+    with atomic_folder(out) as partial:
+        context, name = new_context(0, workers, device, model), (method or "motion-lift").lower()
+        recogniser, counts = _fit(catalog, name, start_method(name, context), None, out)
+        recogniser.save(partial)
+        for network in context.networks.values():
+            network.save(network_folder(partial, network.name))
+    return counts
+
+
+def _examples(folder: Path, pattern: str | None) -> Catalog:
+    if not folder.exists():
+        raise InputError(f"{folder}: no such folder; it should hold one of videos for each class")
+    if folder.is_dir() and not pattern:
+        for part in (folder / name for name in names_in(folder)):
+            if part.is_dir() and not is_recogniser(part) and not any(footage_below(part)):
+                raise InputError(f"{part}: this class has no videos")
+    catalog = Catalog(own_layout(folder, pattern), folder)
+    if len(catalog.classes) < 2:
+        raise InputError(f"{folder}: has only the class {catalog.classes[0]!r}; fit needs two")
+    return catalog
+
+
+def _fit(
+    catalog: Catalog, name: str, method: DescriptorSVM, earlier: Recogniser | None, out: Path
+) -> tuple[Recogniser, dict[str, int]]:
+    videos, labels = _distinct_videos(catalog)
+    facts = {"method": name, "networks": networks_of(method)}
+    extraction = fingerprint(__version__, CACHE_VERSION, method.features)
+    known: dict[str, np.ndarray] = {}
+    if earlier:
+        related = any(video in videos for video in earlier.card.examples)
+        require_same(out, dict(earlier.card) | {"videos": related}, facts | {"videos": True})
+        if earlier.card.extraction == extraction:
+            known = dict(zip(earlier.card.examples, earlier.descriptors, strict=True))
+    new = [key for key in videos if key not in known]
+    log.info("Reading %d new of %d videos", len(new), len(videos))
+    for key, outcome in zip(new, describe(method, [videos[key] for key in new]), strict=True):
+        if not isinstance(outcome, Objection):
+            known[key] = outcome
+        elif outcome.status == "unreadable":
+            raise InputError(outcome.reason)
+        else:
+            log.warning("Left out %s", outcome.reason)
+    used = [key for key in videos if key in known]
+    counts = Counter(labels[key] for key in used)
+    if empty := [name for label, name in enumerate(catalog.classes) if not counts[label]]:
+        raise InputError(f"{catalog.root}: no video of the class {empty[0]!r} can be used")
+
+    descriptors = np.array([known[key] for key in used], np.float32)
+    classes = np.array([labels[key] for key in used])
+    svm = solve(descriptors, classes, C=_C, class_weight="balanced", random_state=0)
+    planes = _SHARPNESS * np.column_stack([svm.coef_, svm.intercept_]).astype(np.float32)
+    planes = np.vstack([-planes, planes]) if len(planes) == 1 else planes
+    card = RecogniserCard(
+        method=name,
+        networks=facts["networks"],
+        extraction=extraction,
+        classes=catalog.classes,
+        examples=tuple(used),
+    )
+    by_name = {name: counts[label] for label, name in enumerate(catalog.classes)}
+    return Recogniser(card, planes[:, :-1], planes[:, -1], descriptors), by_name
+
+
+def _distinct_videos(catalog: Catalog) -> tuple[dict[str, CachedVideo], dict[str, int]]:
+    """Each video and its label, by the fingerprint of its contents."""
+    videos: dict[str, CachedVideo] = {}
+    labels: dict[str, int] = {}
+    for index, entry in enumerate(catalog.entries):
+        video, label = CachedVideo(catalog.footage(index)), catalog.classes.index(entry.label)
+        first = videos.setdefault(video.fingerprint, video)
+        if labels.setdefault(video.fingerprint, label) != label:
+            raise InputError(f"{entry.path}: the same as {first.footage.path}, of another class")
+    return videos, labels

@@ -1,0 +1,1 @@
+"""Result files as pages to publish."""

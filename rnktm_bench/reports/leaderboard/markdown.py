@@ -1,0 +1,48 @@
+"""A leaderboard's pages as Markdown."""
+
+from collections.abc import Sequence
+
+from rnktm_bench.reports.formats import WRITERS, markdown_text
+from rnktm_bench.reports.leaderboard.board import Board, allowed_to_see, commands
+
+_table = WRITERS["markdown"]
+
+
+def markdown_pages(boards: Sequence[Board], title: str) -> dict[str, str]:
+    pages = {"README.md": _index(boards, title)}
+    pages |= {f"{board.name}.md": _page(board, title) for board in boards}
+    return {name: "\n\n".join(filter(None, parts)) + "\n" for name, parts in pages.items()}
+
+
+def _index(boards: Sequence[Board], title: str) -> list[str]:
+    lines = ["| protocol | measured on | methods | best | mean (%) |", "|---|---|--:|---|--:|"]
+    for board in boards:
+        entrants = board.contest.entrants
+        best = [(markdown_text(e.name), f"{e.scores.mean():.1f}") for e in entrants[:1]]
+        link = f"[{markdown_text(board.contest.protocol.name)}]({board.address}.md)"
+        cells = link, markdown_text(board.data), str(len(entrants)), *(*best, ("-", "-"))[0]
+        lines.append(f"| {' | '.join(cells)} |")
+    about = "Scores are computed from predictions, and ranked together only on the very same data."
+    return [f"# {markdown_text(title)}", about, "\n".join(lines)]
+
+
+def _page(board: Board, title: str) -> list[str]:
+    contest = board.contest
+    parts = [f"# {markdown_text(contest.protocol.name)}"]
+    parts += [f"[{markdown_text(title)}](README.md)", markdown_text(contest.protocol.description)]
+    for heading, table in board.measured.items():
+        parts += [f"## {heading}", _table(table)]
+    parts += ["## Methods", "DATA and the like stand for your own copies."]
+    parts += [_code(board.definition.splitlines())]
+    for entrant in contest.entrants:
+        source = entrant.runs[0].source
+        about = f"{entrant.name}: {allowed_to_see(entrant)}." + f" Source: {source}" * bool(source)
+        parts += [f"**Method** {markdown_text(about)}", _code(commands(entrant))]
+    if board.quoted:
+        parts += ["## Quoted from the paper", *map(_table, board.quoted)]
+    return parts
+
+
+def _code(lines: Sequence[str]) -> str:
+    """Indented, since no text can close such a block."""
+    return "\n".join(f"    {line}" for line in lines)
