@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS, Tracks, informative
@@ -51,6 +50,8 @@ class Poses:
 
     def tracks(self, size: np.ndarray, fps: float) -> Tracks:
         """Of points along the limbs and trunk, in frames of this size. None is ever hidden."""
+        from scipy.interpolate import CubicSpline
+
         places = self.places[self.joints.any((1, 2))] * size
         if len(places) < 2:
             return Tracks.join([])

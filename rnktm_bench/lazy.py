@@ -1,5 +1,6 @@
 """Public names that are imported on first use, because torch and Numba take seconds to load."""
 
+import gc
 from collections.abc import Callable
 from importlib import import_module
 
@@ -10,6 +11,12 @@ def lazy_exports(package: str, modules: dict[str, str]) -> Callable[[str], objec
     def get(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(f"{package}.{modules[name]}"), name)
+        collecting = gc.isenabled()
+        gc.disable()  # importing torch makes no garbage, but a sixth of its time goes on looking
+        try:
+            return getattr(import_module(f"{package}.{modules[name]}"), name)
+        finally:
+            if collecting:
+                gc.enable()
 
     return get

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import logging
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from rnktm_bench.errors import InputError, is_disk_full
+from rnktm_bench.errors import InputError
 from rnktm_bench.paths import is_hidden
 from rnktm_bench.records import Document
 
@@ -35,15 +36,23 @@ def atomic_path(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex}{path.suffix}")
     try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        # Name the file that the user asked for, not the temporary one.
-        if error.errno and error.filename in (None, str(partial)):
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        raise
+        with _naming(path):
+            yield partial
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Name the file that the user asked for, not a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        names = [str(name) for name in (error.filename, error.filename2) if name]
+        if error.errno and (not names or any(_PARTIAL in name for name in names)):
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
+        raise
 
 
 def read_json(path: Path) -> Any:
@@ -170,25 +179,28 @@ def hold_lock(folder: Path, wait: bool = False, shown: Path | None = None) -> It
 
 
 @contextmanager
+def staged_path(path: Path) -> Iterator[Path]:
+    """As `atomic_path`, for a long write: the next run clears what a killed one left."""
+    target = path.resolve()
+    staging = target.with_name(_PARTIAL + fingerprint(target.name))
+    with _naming(path), hold_lock(staging, shown=path):
+        try:
+            shutil.rmtree(staging / "new", ignore_errors=True)
+            (partial := staging / "new" / target.name).parent.mkdir()
+            yield partial
+            partial.replace(target)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+@contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` if, and only if, the block succeeds."""
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path}: holds other files; choose a new or empty folder")
-    # Named after its target, so that the next run clears what a killed one left.
-    staging = path.resolve().with_name(_PARTIAL + fingerprint(path.resolve().name))
-    with hold_lock(staging, shown=path):
-        partial = staging / "new"
-        try:
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir()
-            yield partial
-            partial.replace(path.resolve())
-        except OSError as error:
-            if is_disk_full(error):
-                raise OSError(error.errno, error.strerror, str(path)) from None
-            raise
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+    with staged_path(path) as partial:
+        partial.mkdir()
+        yield partial
 
 
 def require_same(folder: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:

@@ -200,3 +200,40 @@ def set_rotation(path, cos, sin):
 def source(actions, performers=1):
     takes = [ProceduralTake(a, f"p{n}", 1) for n in range(performers) for a in actions]
     return MotionSource("built-in", "procedural", takes)
+
+
+DIRECTIONS = {"right": (1, 0), "up": (0, -1), "down": (0, 1)}
+
+
+def gliding(direction, times, height=96, width=128, speed=0.25):
+    """The patch, moving so many heights a second."""
+    step = np.array(DIRECTIONS[direction]) * speed
+    return moving_patch(lambda seconds: step * (seconds - 0.4), times, height, width)
+
+
+def write_examples(root, classes=("right", "up")):
+    for name in classes:
+        for number, speed in enumerate((0.2, 0.3)):
+            write_video(
+                root / name / f"{number}.avi", gliding(name, np.arange(20) / 24, speed=speed)
+            )
+    return root
+
+
+def encode(path, frames, codec="libx264", pixels="yuv420p", **container_options):
+    """Lossy, as cameras write it, at 24 fps."""
+    frames = list(frames)
+    with av.open(path, "w", options=container_options) as container:
+        options = {"libx264": {"preset": "ultrafast"}, "libx265": {"x265-params": "log-level=0"}}
+        stream = container.add_stream(codec, 24, options.get(codec))
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
+        stream.codec_context.pix_fmt = pixels
+        for grey in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.array(grey), "gray")))
+        container.mux(stream.encode())
+    return path
+
+
+def contents(folder):
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != ".lock"]
+    return {path.relative_to(folder): path.read_bytes() for path in files}

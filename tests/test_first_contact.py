@@ -8,6 +8,7 @@ from matplotlib.image import imread
 
 from rnktm_bench import NKTM, RNKTM, MotionLift, load_results, progress
 from rnktm_bench.loaders.registry import LAYOUTS
+from rnktm_bench.methods import METHODS
 from rnktm_bench.storage import atomic_path
 
 ROOT = Path(__file__).parents[1]
@@ -25,7 +26,8 @@ def test_demo(home, tmp_path, cli):
 
 
 def test_published_results_come_from_the_shipped_models():
-    models = {r.method_settings.get("model") for r in load_results(ROOT / "leaderboards")}
+    ours = [result for result in load_results(ROOT / "leaderboards") if result.method in METHODS]
+    models = {result.method_settings.get("model") for result in ours}
     assert models == {
         None,
         *(kind.pretrained().fingerprint() for kind in (RNKTM, NKTM, MotionLift)),

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from fabricate import RIGS, bvh_text, performance, write_takes
+from fabricate import RIGS, bvh_text, contents, performance, write_takes
 
 from rnktm_bench import Camera, Corpus, CorpusSettings, InputError, generate
 from rnktm_bench.generators.cameras import project
@@ -14,11 +14,6 @@ from rnktm_bench.generators.procedural import SCRIPTS
 from rnktm_bench.storage import claim_folder
 
 SMALL = CorpusSettings(cameras=[Camera(azimuth=a, zenith=70) for a in (0, 90, 200)], words=20)
-
-
-def contents(folder):
-    files = [path for path in folder.rglob("*") if path.is_file() and path.name != ".lock"]
-    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 @pytest.fixture

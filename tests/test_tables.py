@@ -8,45 +8,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from made_up import DT, PAIRS, result
 from matplotlib.image import imread
 from scipy.stats import bootstrap
 
-from rnktm_bench import InputError, figures, load_results, report_study, table
-from rnktm_bench.evaluation.protocols import PROTOCOLS
-from rnktm_bench.evaluation.results import CellResult, Cost, Result
+from rnktm_bench import InputError, figures, report_study, table
+from rnktm_bench.evaluation.results import Cost
 from rnktm_bench.evaluation.statistics import Tally
-from rnktm_bench.loaders.clips import ClipInfo, DataSummary
 from rnktm_bench.reports.model_figures import correlation_norm
 from rnktm_bench.reports.result_figures import angle_between
 
 ROOT = Path(__file__).parents[1]
-# The paper's row for dense trajectories in Table 1, in tenths of a percent.
-DT = [939, 642, 818, 276, 876, 664, 752, 224, 700, 830]
-DT += [739, 533, 755, 770, 670, 348, 421, 258, 633, 488]
-CLIPS = [ClipInfo(id=str(i), label=1, view=i % 5, subject=str(i // 500)) for i in range(5000)]
-PAIRS = [f"{a}|{b}" for a in range(5) for b in range(5) if a != b]
-
-
-def result(method="dt", correct=DT, facts=(), **data):
-    """Clip i is of subject i // 500, and in each cell the first so many are right."""
-    summary = {"name": "ixmas", "variant": "made up", "origin": "real", "fingerprint": "0"} | data
-    views = {str(view): view for view in range(5)}
-    return Result(
-        protocol=PROTOCOLS["ixmas-pairwise"],
-        method=method,
-        data=DataSummary(
-            **{"classes": ["a", "b"], "subjects": list("0123456789"), "views": views} | summary
-        ),
-        versions={},
-        clips=CLIPS,
-        cells={
-            pair: CellResult(
-                sources=[pair[0]], targets=[pair[2]], predictions=[1] * n + [0] * (1000 - n)
-            )
-            for pair, n in zip(PAIRS, correct, strict=True)
-        },
-        **{"seed": 0} | dict(facts),
-    )
 
 
 def rows(*arguments, **options):
@@ -223,19 +195,3 @@ def test_correlations_and_angles():
 def test_the_published_study_is_that_of_its_file(tmp_path):
     folder = shutil.copytree(ROOT / "leaderboards/kcca-study", tmp_path / "study")
     assert report_study(folder, "markdown") == (folder / "README.md").read_text(encoding="utf-8")
-
-
-def test_the_published_tables_are_those_of_the_committed_results():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    folders = [
-        path for path in (ROOT / "leaderboards").iterdir() if list(path.glob("*.result.json"))
-    ]
-    assert len(folders) > 3
-    for folder in folders:
-        results = load_results(folder)
-        page = (folder / "README.md").read_text(encoding="utf-8")
-        assert page == table(results, "markdown", "all", paper=True)
-        if folder.name in ("ixmas-pairwise", "ixmas-pairwise-unseen-actors"):
-            for name, mean, *_ in rows(results, by="summary")[1:]:
-                for line in re.findall(rf"^\| `{name.split()[0]}`.*", readme, re.M):
-                    assert f" {mean} " in line

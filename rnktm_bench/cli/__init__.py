@@ -1,5 +1,8 @@
 """The `rnktm-bench` command. Modules import their work only when run, so that help is quick."""
 
+import atexit
+import gc
+import io
 import logging
 import sys
 from typing import Annotated
@@ -89,6 +92,9 @@ class _Printer(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or Python spends half a second on taking torch apart
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # file names need not be valid text
     log, printer = logging.getLogger("rnktm_bench"), _Printer()
     log.addHandler(printer)
     log.setLevel(logging.INFO)

@@ -26,6 +26,7 @@ from rnktm_bench.storage import (
     read_document,
     remove_leftovers,
     require_same,
+    staged_path,
     write_document,
 )
 from rnktm_bench.video.files import footage_at
@@ -62,10 +63,8 @@ def extract_to_file(
     if out.suffix.lower() not in _SUFFIXES.values():
         raise InputError(f"{out}: the output must be an .npz or a .txt file")
     extraction = Extraction(Path(video), descriptors, settings, first, last, workers)
-    with atomic_path(out) as temporary, temporary.open("wb") as file:
-        if out.suffix.lower() == ".txt":
-            return write_text(extraction, file)
-        return _write_npz(extraction, file, out.parent)
+    with staged_path(out) as temporary:
+        return _write(extraction, temporary)
 
 
 def extract_to_folder(
@@ -129,13 +128,21 @@ def write_text(extraction: Extraction, file: BinaryIO) -> int:
 
 def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:
     """One bad video should not cost a night's work on the others, so its fault is returned."""
+    video, out = job
     try:
-        extract_to_file(
-            *job, run.descriptors, settings=run.settings, first=run.first, last=run.last, workers=1
-        )
+        extraction = Extraction(video, run.descriptors, run.settings, run.first, run.last, 1)
+        with atomic_path(out) as temporary:
+            _write(extraction, temporary)
     except InputError as error:
         return str(error)
     return None
+
+
+def _write(extraction: Extraction, path: Path) -> int:
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".txt":
+            return write_text(extraction, file)
+        return _write_npz(extraction, file, path.parent)
 
 
 def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:

@@ -2,16 +2,16 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GroupKFold
-from sklearn.svm import LinearSVC
 
 from rnktm_bench.methods.base import Method, Training
 from rnktm_bench.methods.clips import Clip
 from rnktm_bench.storage import seeded
+
+if TYPE_CHECKING:  # it takes a second to import, and `fit` and `predict` only describe clips
+    from sklearn.svm import LinearSVC
 
 C_GRID = (1.0, 10.0, 100.0)
 SELECTION: dict[str, Any] = {
@@ -28,6 +28,8 @@ def choose_c(
     predict: Callable[[np.ndarray, np.ndarray, float], np.ndarray], training: Training
 ) -> float:
     """`predict` trains on some rows with a C, and labels some others."""
+    from sklearn.model_selection import GroupKFold
+
     labels, subjects = training.labels, training.subjects
     rows = np.sort(seeded("rows for C").permutation(len(labels))[:_MOST_CLIPS_FOR_CHOOSING])
     count = min(_MOST_FOLDS, len(set(subjects[rows])))
@@ -42,7 +44,10 @@ def choose_c(
 
 def solve(
     features: Any, labels: np.ndarray, weights: np.ndarray | None = None, **options: Any
-) -> LinearSVC:
+) -> "LinearSVC":
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import LinearSVC
+
     with warnings.catch_warnings():
         # Clips with no tracks share one descriptor across classes, which slows the largest C.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -51,7 +56,7 @@ def solve(
 
 def fit_svm(
     descriptors: np.ndarray, training: Training, seed: int, c: float | None = None
-) -> LinearSVC:
+) -> "LinearSVC":
     """One-against-all. C is chosen unless it is given."""
     # The weights lie in the span of the training descriptors. That is often far smaller than
     # their space, so solving there gives the same SVM much sooner.
@@ -61,7 +66,7 @@ def fit_svm(
         descriptors = coordinates.T
     features, labels = np.ascontiguousarray(descriptors, np.float64), training.labels
 
-    def fit(rows: np.ndarray | slice, c: float) -> LinearSVC:
+    def fit(rows: np.ndarray | slice, c: float) -> "LinearSVC":
         return solve(features[rows], labels[rows], C=c, random_state=seed)
 
     svm = fit(slice(None), c or choose_c(lambda a, b, c: fit(a, c).predict(features[b]), training))

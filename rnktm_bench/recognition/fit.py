@@ -12,7 +12,7 @@ from rnktm_bench.features.cache import CACHE_VERSION, CachedVideo
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.own import own_layout
 from rnktm_bench.methods.base import Models, new_context
-from rnktm_bench.methods.svm import DescriptorSVM, solve
+from rnktm_bench.methods.svm import DescriptorSVM
 from rnktm_bench.paths import names_in
 from rnktm_bench.recognition.describe import Objection, describe, networks_of, start_method
 from rnktm_bench.recognition.recogniser import (
@@ -28,8 +28,8 @@ from rnktm_bench.video.files import footage_below
 log = logging.getLogger(__name__)
 
 # A few examples are too few to choose these by. They suit 1 to 9 a class of IXMAS's development
-# actors, tested on another actor and camera.
-_C, _SHARPNESS = 1.0, 6.0
+# actors, tested on another actor and camera, where an SVM does no better.
+_RIDGE, _SHARPNESS = 0.25, 5.0
 
 
 def fit(
@@ -105,10 +105,7 @@ def _fit(
         raise InputError(f"{catalog.root}: no video of the class {empty[0]!r} can be used")
 
     descriptors = np.array([known[key] for key in used], np.float32)
-    classes = np.array([labels[key] for key in used])
-    svm = solve(descriptors, classes, C=_C, class_weight="balanced", random_state=0)
-    planes = _SHARPNESS * np.column_stack([svm.coef_, svm.intercept_]).astype(np.float32)
-    planes = np.vstack([-planes, planes]) if len(planes) == 1 else planes
+    weights, biases = _ridge(descriptors, np.array([labels[key] for key in used]))
     card = RecogniserCard(
         method=name,
         networks=facts["networks"],
@@ -117,7 +114,21 @@ def _fit(
         examples=tuple(used),
     )
     by_name = {name: counts[label] for label, name in enumerate(catalog.classes)}
-    return Recogniser(card, planes[:, :-1], planes[:, -1], descriptors), by_name
+    return Recogniser(card, weights, biases, descriptors), by_name
+
+
+def _ridge(descriptors: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One-against-all. Classes weigh alike, however many examples each has."""
+    counts = np.bincount(labels)
+    shares = 1 / (len(counts) * counts[labels])
+    mean, roots = shares @ descriptors, np.sqrt(len(labels) * shares)[:, None]
+    x, y = roots * (descriptors - mean), roots * 2 * np.eye(len(counts))[labels]
+    if len(x) < x.shape[1]:
+        weights = x.T @ np.linalg.solve(x @ x.T + _RIDGE * np.eye(len(x)), y)
+    else:
+        weights = np.linalg.solve(x.T @ x + _RIDGE * np.eye(x.shape[1]), x.T @ y)
+    weights = (_SHARPNESS * weights.T).astype(np.float32)
+    return weights, -weights @ mean
 
 
 def _distinct_videos(catalog: Catalog) -> tuple[dict[str, CachedVideo], dict[str, int]]:

@@ -16,6 +16,7 @@ from rnktm_bench.generators.motion import PARENTS
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name, locate
 from rnktm_bench.loaders.selection import pick
+from rnktm_bench.storage import staged_path
 from rnktm_bench.video.encode import check_video_name, write_video
 from rnktm_bench.video.files import open_footage
 from rnktm_bench.video.footage import Footage
@@ -50,7 +51,8 @@ def preview(
         if out.exists() and out.samefile(footage.path):
             raise InputError(f"{out}: is the clip itself; choose another name")
         frames = _video_frames(footage)
-    write_video(out, frames, TRACK_FPS)
+    with staged_path(out) as partial:
+        write_video(partial, frames, TRACK_FPS)
     return out
 
 
@@ -77,7 +79,10 @@ def _video_frames(footage: Footage) -> Iterator[np.ndarray]:
     size = (max(2, round(width * zoom)), max(2, round(height * zoom)))
     points = (tracks.points + 0.5) * zoom / RECOGNITION.zoom(height, width) - 0.5
     smoothing = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    frames = (cv2.resize(f, size, interpolation=smoothing) for f in footage.rgb_frames(TRACK_FPS))
+    frames = (
+        cv2.resize(f, size, interpolation=smoothing)
+        for f in footage.reduced(min(size)).rgb_frames(TRACK_FPS)
+    )
     return _with_trails(frames, Tracks(points, tracks.start))
 
 

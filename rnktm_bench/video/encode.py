@@ -13,9 +13,11 @@ from PIL import Image
 from rnktm_bench.errors import InputError
 from rnktm_bench.storage import atomic_path
 
+# Without this, x264 on AVX-512 gives other pixels on every run, at some widths.
+_REPEATABLE = "cpu-independent=1"
 # The codec, pixel format and options for each kind of file.
 _ENCODINGS = {
-    ".mp4": ("libx264", "yuv420p", {"crf": "16", "preset": "veryfast"}),
+    ".mp4": ("libx264", "yuv420p", {"crf": "16", "preset": "veryfast", "x264-params": _REPEATABLE}),
     ".avi": ("mpeg4", "yuv420p", {"qmin": "2", "qmax": "2"}),
     ".gif": ("gif", "rgb8", {}),
 }
@@ -36,7 +38,8 @@ def write_video(
     frames = iter(frames)
     first, converter = next(frames), VideoReformatter()
     height, width = (side - side % 2 for side in first.shape[:2])  # as yuv420p needs
-    with atomic_path(path) as partial, partial.open("wb") as file, av.open(file, "w") as container:
+    # FFmpeg writes the file itself, as it would garble a Python file's error for a full disk.
+    with atomic_path(path) as partial, av.open(f"file:{partial}", "w") as container:
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
