@@ -59,7 +59,11 @@ def run_all(mocap, ixmas, video, times):
     Path("clips").mkdir()
     for path in (path for actor in ACTORS[:times] for path in ixmas.rglob(f"{actor}[123]_*.avi")):
         Path("clips", path.name).symlink_to(path)
-    evaluate = "evaluate --protocol ixmas-pairwise --data clips"
+        if "_cam0_" in path.name:
+            (folder := Path("examples", path.name.split("_")[2])).mkdir(parents=True, exist_ok=True)
+            (folder / path.name).symlink_to(path)
+    data = "--protocol ixmas-pairwise --data clips"
+    evaluate = f"evaluate {data}"
     commands = {
         "generate": f"generate --mocap {mocap} --limit {20 * times} --out corpus",
         "train": "train --corpus corpus --out model",
@@ -74,10 +78,18 @@ def run_all(mocap, ixmas, video, times):
         "evaluate, results kept": evaluate,
         "table": "table results --by all",
         "figures": "figures results",
+        "leaderboard build": "leaderboard build results",
+        "task": f"task {data}",
+        "fit": "fit examples --out actions",
+        "predict": "predict actions clips",
         "export, features": "export ixmas --data clips --out clips-export",
         "render": f"render --limit {2 * times} --out rendered",
     }
     figures = {name: measure("-m", "rnktm_bench", *line.split()) for name, line in commands.items()}
+    tests = (path.read_text().split()[1:] for path in Path("task").glob("*/test.csv"))
+    guesses = (f"{row.split(',')[0]},walk" for rows in tests for row in rows)
+    Path("guesses.csv").write_text("\n".join(["id,label", *guesses]))
+    figures["score"] = measure("-m", "rnktm_bench", *f"score guesses.csv {data} --method m".split())
     for name, options, dataset in (
         ("16 frames", "sampler=Uniform(16)", "clips"),
         ("16 of flow", "sampler=Uniform(16), output='flow'", "clips"),

@@ -39,12 +39,16 @@ class _Survey:
     signature: np.ndarray
 
 
+def check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise InputError(f"limit must be at least 1, not {limit}")
+
+
 def choose_takes(
     mocap: str | Path | MotionSource | None, limit: int | None, exclude: Collection[str]
 ) -> MotionSource:
     """The first `limit` takes, once it is known that those to exclude exist."""
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be at least 1, not {limit}")
+    check_limit(limit)
     source = mocap if isinstance(mocap, MotionSource) else find_source(mocap)
     log.info("Source: %s; %d takes", source, len(source.takes))
     unknown = set(exclude) - {take.id for take in source.takes}

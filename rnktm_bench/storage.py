@@ -77,10 +77,10 @@ def write_document(path: Path, document: Document, indent: int | None = 1) -> No
 
 def read_document(path: Path, kind: type[D]) -> D:
     """Read a document, refusing other formats and versions newer than this release."""
-    return _as_document(read_json(path), path, kind)
+    return as_document(read_json(path), path, kind)
 
 
-def _as_document(content: Any, path: Path, kind: type[D]) -> D:
+def as_document(content: Any, path: Path, kind: type[D]) -> D:
     name, version = (kind.model_fields[field].default for field in ("format", "format_version"))
     if not isinstance(content, dict) or content.get("format") != name:
         raise InputError(f"{path}: not an {name} file")
@@ -116,7 +116,7 @@ def write_bundle(path: Path, document: Document, arrays: dict[str, np.ndarray]) 
 def read_bundle(path: Path, kind: type[D]) -> tuple[D, dict[str, np.ndarray]]:
     arrays = read_arrays(path)
     text = arrays.pop("document").tobytes() if "document" in arrays else b"null"
-    return _as_document(_parse_json(text, path), path, kind), arrays
+    return as_document(_parse_json(text, path), path, kind), arrays
 
 
 def fingerprint(*parts: Any) -> str:
@@ -198,6 +198,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` if, and only if, the block succeeds."""
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path}: holds other files; choose a new or empty folder")
+    if path.is_mount():
+        raise InputError(f"{path}: is a mount point, which cannot be replaced; name a folder in it")
     with staged_path(path) as partial:
         partial.mkdir()
         yield partial

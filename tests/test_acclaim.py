@@ -90,6 +90,7 @@ def test_radians():
         (ASF, "", "not an AMC file"),
         (ASF.replace("upper lower", "upper root"), AMC, "two places"),
         (ASF.replace("upper lower", "upper tail"), AMC, "line 31: .* 'tail'"),
+        (ASF.replace("begin\n    id 2", ""), AMC, "line 22: each bone needs a `begin`"),
         (ASF.split(":hierarchy")[0], AMC, "no :hierarchy"),
     ],
 )

@@ -25,7 +25,7 @@ OUTCOMES = {
     "docs/evaluation.md": "len(results) == 2",
     "docs/generate.md": "len(corpus) == 11",
     "docs/kcca.md": "moved.shape == (2000, 64)",
-    "docs/loaders.md": "(len(train), first.shape[1]) == (16, 50)",
+    "docs/loaders.md": "(len(train), first.shape[1]) == (16, 100)",
     "docs/motion-lift.md": "descriptor.any()",
     "docs/own-method.md": "not faults and results[0].mean_accuracy() > 90",
     "docs/own-videos.md": "answer.label == 'right'",

@@ -60,7 +60,7 @@ def test_each_fit_has_a_new_instance_and_seeded_generators(tiny_ixmas, tmp_path)
         needs, shift = ("video",), 0
 
         def __init__(self, context):
-            self.fits = 0
+            self.fits, self.features = 0, torch.nn.Linear(1, 1)
 
         def fit(self, training):
             self.fits += 1

@@ -3,9 +3,12 @@
 import errno
 import fcntl
 import pickle
+import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import requires
+from pathlib import Path
 
 import av
 import numpy as np
@@ -23,6 +26,7 @@ from fabricate import (
     write_takes,
     write_video,
 )
+from threadpoolctl import threadpool_limits
 from torch.utils.data import DataLoader
 from torchvision.transforms import v2
 
@@ -294,3 +298,38 @@ def test_importing_a_loader_brings_in_little_beyond_torch():
     assert "torch" in loaded
     extras = {"torchvision", "pyrender", "OpenGL", "pyarrow", "datasets", "trimesh", "anny"}
     assert not loaded & (extras | {"numba", "scipy", "sklearn", "h5py", "cv2", "av", "matplotlib"})
+
+
+def test_only_the_headless_opencv_is_asked_for_and_it_neither_shows_nor_decodes():
+    assert [r.split(">")[0] for r in requires("rnktm-bench") if "opencv" in r] == [
+        "opencv-python-headless"
+    ]
+    root = Path(__file__).parents[1]
+    files = [
+        f for name in ("rnktm_bench", "generators", "loaders") for f in (root / name).rglob("*.py")
+    ]
+    calls = {call for f in files for call in re.findall(r"cv2\.(\w+)", f.read_text("utf-8"))}
+    assert "resize" in calls
+    assert not calls & {"imshow", "waitKey", "namedWindow", "VideoCapture", "VideoWriter"}
+
+
+def test_a_corpus_needs_no_opengl_and_its_words_do_not_depend_on_threads(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyrender", None)
+    takes, words = write_takes(tmp_path / "takes", ["kick", "walk"]), []
+    for threads in (1, 4):
+        with threadpool_limits(threads):
+            corpus = generate(takes, tmp_path / str(threads), settings=TWO_CAMERAS, workers=1)
+        words.append(corpus.codebook.fingerprint())
+    assert words == [corpus.manifest.codebook] * 2
+
+
+def test_osmesa_with_pyrenders_own_pyopengl_stops_a_render_with_the_cure(opengl, tmp_path):
+    command = [sys.executable, "-m", "rnktm_bench", "render", "--limit", "1", "--size", "48x48"]
+    done = subprocess.run(
+        ["env", "PYOPENGL_PLATFORM=osmesa", *command], cwd=tmp_path, capture_output=True, text=True
+    )
+    if done.returncode == 0:
+        pytest.skip("OSMesa works here")
+    (line,) = done.stderr.splitlines()
+    assert "pip install --upgrade PyOpenGL" in line
+    assert not list(tmp_path.iterdir())

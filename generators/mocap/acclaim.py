@@ -42,7 +42,7 @@ class Skeleton:
 def parse_asf(text: str) -> Skeleton:
     bones = {"root": Bone()}
     children: dict[str, list[str]] = {}
-    bone, section, degrees = bones["root"], "", True
+    bone, is_named, section, degrees = bones["root"], True, "", True
     for number, (keyword, *rest) in _lines(text):
         if keyword.startswith(":"):
             section = keyword
@@ -51,9 +51,11 @@ def parse_asf(text: str) -> Skeleton:
         elif section == ":root":
             _set_property(bones["root"], keyword, rest, number)
         elif section == ":bonedata" and keyword == "begin":
-            bone = Bone()
+            bone, is_named = Bone(), False
         elif section == ":bonedata" and keyword == "name":
-            bones[" ".join(rest)] = bone
+            if is_named or " ".join(rest) in bones:
+                raise InputError(f"line {number}: each bone needs a `begin` and a name of its own")
+            bones[" ".join(rest)], is_named = bone, True
         elif section == ":bonedata":
             _set_property(bone, keyword, rest, number)
         elif section == ":hierarchy" and keyword not in ("begin", "end"):

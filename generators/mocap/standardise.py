@@ -65,7 +65,7 @@ def _body_axes(joints: np.ndarray) -> np.ndarray:
     if up @ _nearest_axis(up) > 0.95:  # a slight lean is posture, not the rig's axis
         up = _nearest_axis(up)
     forward = unit(np.cross(joints[JOINT["left_hip"]] - joints[JOINT["right_hip"]], up))
-    if not forward.any():
+    if np.linalg.norm(forward) < 0.99:
         raise InputError("not a humanoid rig: its hips are not side by side")
     return np.array([np.cross(up, forward), up, forward])
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from rnktm_bench import __version__
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.generators.cameras import Camera
+from rnktm_bench.generators.plan import check_limit
 from rnktm_bench.generators.rendering.cast import Role, assign, labelled_roles
 from rnktm_bench.generators.rendering.layouts import RENDER_LAYOUTS
 from rnktm_bench.generators.rendering.shoot import Shoot
@@ -48,8 +49,7 @@ def render(
         raise InputError(
             f"the layout {layout} has {len(chosen.cameras)} cameras, not {len(cameras)}"
         )
-    if limit is not None and limit < 1:
-        raise InputError(f"limit must be at least 1, not {limit}")
+    check_limit(limit)
     width, height = size or chosen.size
     settings = RenderSettings(
         layout=layout,

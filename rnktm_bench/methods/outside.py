@@ -13,6 +13,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from rnktm_bench.errors import InputError, is_disk_full
+from rnktm_bench.features.feature import Feature
 from rnktm_bench.features.profile import RECOGNITION
 from rnktm_bench.loaders.draws import call_seeded
 from rnktm_bench.methods.base import Context, Method, Need, Training
@@ -31,8 +32,8 @@ class OutsideMethod(Method):
         sample = self._call(self._create)
         # Without video, tracks are all that there is to read.
         usual = () if "video" in self.needs else (RECOGNITION,)
-        self.features = getattr(sample, "features", ()) or usual
-        self.pair_features = getattr(sample, "pair_features", ())
+        self.features = _features(sample, "features") or usual
+        self.pair_features = _features(sample, "pair_features")
         self.pretraining = str(getattr(sample, "pretraining", ""))
         self.takes_seen = getattr(sample, "takes_seen", ())
         self.source = str(getattr(sample, "source", ""))
@@ -80,7 +81,7 @@ def adapted(kind: type) -> type[OutsideMethod]:
         inspect.signature(kind).bind(*["context"] * _takes_context(kind))
     except TypeError:
         raise InputError("its constructor may require `context` and nothing else") from None
-    needs = getattr(kind, "needs", ())
+    needs = getattr(kind, "needs", None) or ()
     needs = (needs,) if isinstance(needs, str) else tuple(needs)
     if unknown := [need for need in needs if need not in get_args(Need)]:
         raise InputError(f"needs has {unknown[0]!r}; choose from {', '.join(get_args(Need))}")
@@ -89,6 +90,12 @@ def adapted(kind: type) -> type[OutsideMethod]:
 
 def _takes_context(kind: type) -> bool:
     return next(iter(inspect.signature(kind).parameters), None) == "context"
+
+
+def _features(method: object, name: str) -> Sequence[Feature]:
+    """Many a network has an attribute of this name that means something else."""
+    held = getattr(method, name, ())
+    return [f for f in held if isinstance(f, Feature)] if isinstance(held, tuple | list) else ()
 
 
 def _as_json(what: str, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.generators.clips.clip_set import ClipSettings
 from rnktm_bench.generators.manifest import CorpusSettings, Source
 from rnktm_bench.records import Document, Record
-from rnktm_bench.storage import read_document, read_json
+from rnktm_bench.storage import as_document, read_json
 
 if TYPE_CHECKING:
     from rnktm_bench.generators.corpus import Corpus
@@ -110,8 +110,8 @@ class LiftCard(_Card):
 def stored_card(folder: Path) -> ModelCard | LiftCard:
     content = read_json(folder / CARD_FILE)
     if isinstance(content, dict) and content.get("model") == "motion-lift":
-        return read_document(folder / CARD_FILE, LiftCard)
-    return read_document(folder / CARD_FILE, ModelCard)
+        return as_document(content, folder / CARD_FILE, LiftCard)
+    return as_document(content, folder / CARD_FILE, ModelCard)
 
 
 def read_card(folder: Path) -> ModelCard | LiftCard:

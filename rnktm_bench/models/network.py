@@ -14,9 +14,7 @@ from rnktm_bench.features.codebook import Codebook, root_normalised
 from rnktm_bench.features.tracks import Tracks
 from rnktm_bench.models.card import ModelCard
 from rnktm_bench.models.stored import StoredModel
-from rnktm_bench.storage import (
-    fingerprint,
-)
+from rnktm_bench.storage import fingerprint
 
 if TYPE_CHECKING:
     from rnktm_bench.generators.corpus import Corpus
