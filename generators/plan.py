@@ -21,6 +21,7 @@ from rnktm_bench.generators.manifest import (
 from rnktm_bench.generators.repeats import find_repeats, signature
 from rnktm_bench.generators.sources import MotionSource, Take, find_source
 from rnktm_bench.parallel import map_processes
+from rnktm_bench.paths import printable
 from rnktm_bench.storage import fingerprint, seeded
 
 log = logging.getLogger(__name__)
@@ -98,7 +99,7 @@ def _survey(take: Take) -> _Survey | SkippedTake:
     try:
         motion = take.motion()
     except InputError as error:
-        return SkippedTake(id=take.id, reason="unreadable", detail=str(error))
+        return SkippedTake(id=take.id, reason="unreadable", detail=printable(str(error)))
     frames = motion.length_at(TRACK_FPS)
     if frames <= TRACK_STEPS:
         detail = f"{take.id}: {frames} frames at {TRACK_FPS:g} fps; a track needs {TRACK_STEPS + 1}"

@@ -10,6 +10,7 @@ from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.generators.mocap.takes import find_takes
 from rnktm_bench.generators.motion import Motion
 from rnktm_bench.generators.procedural import builtin_takes
+from rnktm_bench.paths import printable
 
 
 class Take(Protocol):
@@ -57,7 +58,9 @@ def find_source(
     else:
         path = cmu.archive_path() if mocap is None else Path(mocap)
         takes = [replace(take, fps=frame_rates.get(take.id)) for take in find_takes(path)]
-        source = MotionSource("cmu" if mocap is None else "files", path.resolve().name, takes)
+        source = MotionSource(
+            "cmu" if mocap is None else "files", printable(path.resolve().name), takes
+        )
         unknown = frame_rates.keys() - {take.id for take in takes}
     if unknown:
         raise InputError(f"{source.name}: no file of the take {min(unknown)!r} to set a rate for")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.loaders.layout import Entry, Layout, Variant
+from rnktm_bench.paths import printable
 from rnktm_bench.tabular import one_spelling, read_table
 from rnktm_bench.video.files import PICTURES, bare_name, footage_below
 
@@ -30,9 +31,11 @@ class _OwnLayout(Layout):
     def _entries(rows: list[dict[str, str]]) -> Iterator[Entry]:
         spellings = {field: one_spelling(row[field] for row in rows) for field in _FIELDS}
         for row in rows:
-            label, view, subject = (spellings[field][row[field]] for field in _FIELDS)
+            label, view, subject = (printable(spellings[field][row[field]]) for field in _FIELDS)
             performance = row["take"] and f"{label}/{subject}/{row['take']}"
-            yield Entry(row["id"], label, view, subject, "clips", row["path"], 0, 0, performance)
+            yield Entry(
+                printable(row["id"]), label, view, subject, "clips", row["path"], 0, 0, performance
+            )
 
 
 class FolderLayout(_OwnLayout):

@@ -58,6 +58,11 @@ def natural(name: str) -> tuple[str, str]:
     return _DIGITS.sub(lambda digits: digits[0].zfill(20), name.lower()), name
 
 
+def printable(name: str) -> str:
+    """A file's name as text that can be stored, even if an old archive left it in no encoding."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def is_hidden(name: str) -> bool:
     """Whether a file or folder name is one that an operating system adds."""
     return name.startswith(".") or name == "__MACOSX"

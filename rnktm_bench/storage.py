@@ -68,7 +68,7 @@ def _parse_json(content: bytes, path: Path) -> Any:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_document(path: Path, document: Document, indent: int | None = 1) -> None:

@@ -41,7 +41,7 @@ def test_components_are_scikit_learns(kernel):
     theirs = KernelPCA(5, kernel=FORMULAS[kernel]).fit(both).transform(source[30:])
     found = ours.transform(source[30:])
     np.testing.assert_allclose(found * np.sign(found[0] * theirs[0]), theirs, atol=1e-6)
-    np.testing.assert_allclose(ours.transform_mean(source[30:]), found.mean(0), atol=1e-9)
+    np.testing.assert_allclose(ours.pca_.mean(source[30:]), found.mean(0), atol=1e-9)
 
 
 def test_the_default_gamma_is_the_median_of_what_it_divides():

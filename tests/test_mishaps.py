@@ -1,5 +1,6 @@
 """Each command that writes, when it is killed, runs out of disk, or meets files in its way."""
 
+import os
 import random
 import resource
 import shutil
@@ -213,3 +214,21 @@ def test_damaged_mocap_is_named_and_never_enters_a_corpus(tmp_path, refused, dam
     assert "take.bvh: " in line
     assert cause in line
     assert not contents(tmp_path / "corpus")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems' file names are always text")
+def test_file_names_in_an_old_encoding_are_used_like_any_others(tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    odd = os.fsdecode("g\N{LATIN SMALL LETTER E WITH ACUTE}ste".encode("latin-1"))
+    for view in "ab":
+        (write_examples(tmp_path / "own" / view) / "up").rename(tmp_path / "own" / view / odd)
+    (write_takes(tmp_path / odd, ["kick"]) / "kick.bvh").rename(f"{odd}/{odd}.bvh")
+    (tmp_path / odd / f"{odd}-empty.bvh").touch()
+    for line in [
+        "fit own/a --out model",
+        "evaluate --protocol own-pairwise --data own --pattern {view}/{label}/* --methods dt",
+        "leaderboard build results",
+        f"generate --mocap {odd} --words 10 --workers 1",
+    ]:
+        assert cli(*line.split())[0] == 0
+    assert ",g\\udce9ste," in cli("predict", "model", f"own/b/{odd}", "--format", "csv")[1]

@@ -107,12 +107,15 @@ def test_adding_a_class_reads_only_its_videos_and_equals_a_fresh_fit(
 
 
 @pytest.mark.parametrize("method", ["dt", "motion-lift+r-nktm"])
-def test_other_methods_and_many_videos(tmp_path, method, monkeypatch):
+def test_other_methods_and_many_videos(tmp_path, method, monkeypatch, cli):
     monkeypatch.setattr(describe, "_MOST_VIDEOS_FOR_THREADS", 2)
     examples = write_examples(tmp_path / "examples")
     (examples / "right").rename(examples / "=1+1")
     fit(examples, tmp_path / "model", method=method)
-    assert [p.label for p in predict(tmp_path / "model", examples)] == ["=1+1"] * 2 + ["up"] * 2
+    _, *rows = csv.reader(
+        cli("predict", tmp_path / "model", examples, "--format", "csv")[1].splitlines()
+    )
+    assert [label for _, label, _ in rows] == ["'=1+1"] * 2 + ["up"] * 2
     short = write_video(tmp_path / "v.avi", gliding("up", TIMES[:13]))
     assert predict(tmp_path / "model", short)[0].status == "too short"
 

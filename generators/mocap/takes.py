@@ -14,7 +14,7 @@ from rnktm_bench.generators.mocap.bvh import parse_bvh
 from rnktm_bench.generators.mocap.capture import Capture
 from rnktm_bench.generators.mocap.standardise import standardise
 from rnktm_bench.generators.motion import Motion
-from rnktm_bench.paths import files_below, is_hidden, natural
+from rnktm_bench.paths import files_below, is_hidden, natural, printable
 from rnktm_bench.storage import fingerprint
 
 MAX_FILE_BYTES = 500_000_000
@@ -98,7 +98,7 @@ def find_takes(path: Path) -> list[MocapTake]:
     uses = Counter(member.stem for member in motions)
     takes = [
         MocapTake(
-            member.stem if uses[member.stem] == 1 else str(member),
+            printable(member.stem if uses[member.stem] == 1 else str(member)),
             container,
             member,
             _skeletons_for(member, skeletons[member.parent]),

@@ -93,8 +93,9 @@ class _Printer(logging.Handler):
 
 def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # or Python spends half a second on taking torch apart
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # file names need not be valid text
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # file names need not be valid text
     log, printer = logging.getLogger("rnktm_bench"), _Printer()
     log.addHandler(printer)
     log.setLevel(logging.INFO)

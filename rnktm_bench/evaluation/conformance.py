@@ -128,7 +128,7 @@ class _Trial:
             [specimen.clip for specimen in target if "target view" in needs],
             [specimen.poses for specimen in source if "skeletons" in needs],
             [specimen.boxes for specimen in source if "boxes" in needs],
-            [(s.clip, s.clip) for s in target if "pairs" in needs],
+            [(a.clip, b.clip) for a, b in zip(source, target, strict=True) if "pairs" in needs],
         )
 
     def _predict(self, clips: Sequence[Clip]) -> list[int]:

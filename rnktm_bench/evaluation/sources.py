@@ -24,7 +24,7 @@ from rnktm_bench.loaders.poses import Poses
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name
 from rnktm_bench.methods.clips import Clip, TrackedClip, VideoClip
 from rnktm_bench.paths import PRETRAINED_RNKTM, cache_dir
-from rnktm_bench.storage import fingerprint
+from rnktm_bench.storage import fingerprint, hold_lock
 from rnktm_bench.video.footage import Footage, Mirrored
 from rnktm_bench.video.frames import FrameFolder
 
@@ -244,4 +244,5 @@ def _angle_corpus(workers: int) -> Corpus:
     codebook = Codebook.load(PRETRAINED_RNKTM)
     folder = cache_dir() / "angles" / fingerprint(__version__, _ANGLE_CORPUS, codebook.words)
     source = builtin_source(repetitions=2)
-    return generate(source, folder, settings=_ANGLE_CORPUS, codebook=codebook, workers=workers)
+    with hold_lock(folder.parent, wait=True):
+        return generate(source, folder, settings=_ANGLE_CORPUS, codebook=codebook, workers=workers)

@@ -112,11 +112,6 @@ class KCCA(TransformerMixin, BaseEstimator):
             done += len(block)
         return components
 
-    def transform_mean(self, X: ArrayLike) -> np.ndarray:
-        """The mean of `transform(X)`, far sooner; zeros if there are no rows."""
-        points = self._points(X)
-        return self.pca_.mean(points)
-
     def transfer(self, components: np.ndarray) -> np.ndarray:
         """From the source view's components, or their means, to the target view's (equation 2)."""
         source, target = self.means_.astype(self._transfer.dtype)

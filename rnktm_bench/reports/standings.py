@@ -132,7 +132,7 @@ def _names(results: list[Result]) -> list[str]:
             "profile": result.features.get("tracks", {}).get("name"),
             "version": result.versions.get("rnktm-bench"),
         }
-        | (result.method_settings.get("options", {}) if result.method in METHODS else {})
+        | (options if isinstance(options := result.method_settings.get("options"), dict) else {})
         for result in results
     ]
     names = []

@@ -76,7 +76,7 @@ class Board:
         sources, targets = (sorted({cell[side] for cell in scores}, key=natural) for side in (0, 1))
         rows = [Row(s, [scores.get((s, t)) for t in targets]) for s in sources]
         caption = f"{self.contest.score_name} (%): trained on the row, tested on the column"
-        return Table(caption, list(map(Column, targets)), rows, corner="source|target")
+        return Table(caption, list(map(Column, targets)), rows, corner="source")
 
 
 def boards_of(results: Sequence[Result]) -> list[Board]:
