@@ -34,7 +34,7 @@ def installed_methods() -> dict[str, str]:
 
 
 def find_methods(methods: Sequence[Wanted] | Wanted) -> list[Choice]:
-    """ "all" stands for every one of ours."""
+    """The name "all" stands for every one of ours."""
     given = [methods] if isinstance(methods, str | type) else methods
     if not given:
         raise InputError(f"no method was named; choose from {', '.join(METHODS)}")
@@ -52,7 +52,10 @@ def find_methods(methods: Sequence[Wanted] | Wanted) -> list[Choice]:
 def find_method(wanted: Wanted) -> Choice:
     """A user's class is imported here, so that a slip in its name stops a run before it begins."""
     if isinstance(wanted, type):
-        return _outside(wanted, f"{wanted.__module__}:{wanted.__qualname__}")
+        module = wanted.__module__
+        if module == "__main__":
+            module = Path(getattr(sys.modules[module], "__file__", module)).name
+        return _outside(wanted, f"{module}:{wanted.__qualname__}")
     if not isinstance(wanted, str):
         raise InputError(f"give the class {type(wanted).__name__} itself, not an instance of it")
     if ":" in wanted:
