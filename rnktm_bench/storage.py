@@ -181,7 +181,7 @@ def hold_lock(folder: Path, wait: bool = False, shown: Path | None = None) -> It
 @contextmanager
 def staged_path(path: Path) -> Iterator[Path]:
     """As `atomic_path`, for a long write: the next run clears what a killed one left."""
-    target = path.resolve()
+    target = path.resolve() if path.is_dir() else path.absolute()
     staging = target.with_name(_PARTIAL + fingerprint(target.name))
     with _naming(path), hold_lock(staging, shown=path):
         try:

@@ -10,6 +10,7 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytes
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 from fabricate import write_ixmas
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from rnktm_bench import Camera, CorpusSettings, InputError, generate
@@ -44,12 +45,15 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def real_data(tmp_path_factory):
+def real_data(tmp_path_factory, worker_id):
     """IXMAS, CMU and format samples, which may not be redistributed."""
     if not (SHARED / "unpack").exists():
         pytest.skip("the real data is not beside the checkout")
-    folder = tmp_path_factory.mktemp("real")
-    subprocess.run(["bash", SHARED / "unpack", folder], check=True)
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "real"  # one for both processes
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            subprocess.run(["bash", SHARED / "unpack", folder], check=True)
     return folder
 
 

@@ -19,6 +19,7 @@ from rnktm_bench import (
     render,
     table,
     train,
+    write_task,
 )
 from rnktm_bench.evaluation.plan import Plan
 from rnktm_bench.evaluation.protocols import PROTOCOLS, find_protocol
@@ -78,6 +79,36 @@ def test_a_protocol_divides_and_scores_its_dataset(rendered, name):
     assert result.mean_accuracy() > 85
     origin = "skeleton-derived" if "skeleton" in name else "rendered in the layout of"
     assert f"Measured on synthetic data ({origin}" in table([result], paper=True)
+
+
+class Nearest:
+    """Someone else's method: the nearest clip by how vertical its tracks are."""
+
+    def fit(self, training):
+        self.known = [
+            (self.verticality(c), label)
+            for c, label in zip(training.clips, training.labels, strict=True)
+        ]
+
+    def predict(self, clips):
+        return [
+            min(self.known, key=lambda k: abs(k[0] - d))[1] for d in map(self.verticality, clips)
+        ]
+
+    def verticality(self, clip):
+        x, y = np.ptp(clip.tracks().points, axis=1).sum(0)
+        return y / (x + y)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_protocol_is_open_to_other_peoples_methods(rendered, name, tmp_path):
+    layout, cells, *counts = EXPECTED[name]
+    (result,) = evaluate(name, rendered(layout), methods=Nearest)
+    assert list(result.accuracies()) == cells
+    fits = write_task(name, rendered(layout), out=tmp_path)
+    rows = [(fits[0] / f"{part}.csv").read_text().splitlines()[1:] for part in ("train", "test")]
+    assert [len(fits), *map(len, rows)] == counts
+    assert all((fits[0] / row.split(",")[1]).exists() for part in rows for row in part)
 
 
 def test_kinect_skeletons_beside_ntus_videos_are_found_and_placed_in_the_picture(

@@ -57,7 +57,8 @@ def evaluate(
     usual = DEFAULT_METHODS + ("motion-lift",) * (declared.dataset == "own")
     choices = find_methods(usual if methods is None else methods)
     context = new_context(seed, workers, device, model, kcca)
-    if not 1 <= seeds <= (most := min(_MAX_SEEDS, 2**32 - seed)):
+    most = min(_MAX_SEEDS, 2**32 - seed)
+    if not 1 <= seeds <= most:
         raise InputError(f"seeds must be from 1 to {most}, not {seeds}")
     folder = None if out is None else Path(out)
     runner = Runner(declared, data, actors, pattern, mocap, stereo, folder, context.workers)
