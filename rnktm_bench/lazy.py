@@ -12,7 +12,7 @@ def lazy_exports(package: str, modules: dict[str, str]) -> Callable[[str], objec
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         collecting = gc.isenabled()
-        gc.disable()  # importing torch makes no garbage, but a sixth of its time goes on looking
+        gc.disable()  # searching for garbage slows the import of torch
         try:
             return getattr(import_module(f"{package}.{modules[name]}"), name)
         finally:

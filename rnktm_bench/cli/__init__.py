@@ -92,7 +92,7 @@ class _Printer(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # or Python spends half a second on taking torch apart
+    atexit.register(gc.freeze)  # or the exit waits for a search of all torch's objects
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # file names need not be valid text

@@ -23,10 +23,7 @@ def predict(
     from rnktm_bench import predict
 
     predictions = predict(model, videos, workers=workers, device=device)
-    header, faults = (
-        ["path", "label", "score"],
-        [p for p in predictions if p.status == "unreadable"],
-    )
+    header = ["path", "label", "score"]
     rows = [
         [str(p.path), p.label or f"({p.status})", f"{p.score:.3f}" if p.label else ""]
         for p in predictions
@@ -37,6 +34,6 @@ def predict(
         csv.writer(sys.stdout, lineterminator="\n").writerows(cells)
     elif rows:
         print(tabulate(rows, header, disable_numparse=True))
-    if faults:
+    if faults := [p for p in predictions if p.status == "unreadable"]:
         tally = f"; {len(faults)} of {len(predictions)} videos were not read"
         raise InputError(faults[0].reason + tally * (len(predictions) > 1))

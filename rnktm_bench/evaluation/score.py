@@ -44,6 +44,7 @@ def score(
     learnt from, and `source` where its code is. With `out`, the result is written there.
     """
     method = require_own_name(method)
+    saw = sorted(set(saw))
     for sight in saw:
         choose("value of saw", sight, _DECLARABLE)
     files = [predictions] if isinstance(predictions, str | Path) else predictions
@@ -58,7 +59,7 @@ def score(
     labels = _labels(rows, files, wanted, plan.source.summary.classes)
     heading = plan.heading(
         method=method,
-        needs=("external", *sorted(set(saw))),
+        needs=("external", *saw),
         pretraining=pretraining,
         source=source,
         seed=seed,
@@ -66,7 +67,7 @@ def score(
         command=[
             *("score", "PREDICTIONS.csv", *data_arguments(plan.protocol, data, actors, pattern)),
             *arguments(method=method, seed=seed, pretraining=pretraining),
-            *(word for sight in sorted(set(saw)) for word in arguments(saw=sight)),
+            *(word for sight in saw for word in arguments(saw=sight)),
         ],
     )
     records = [FitRecord(predictions=tuple(labels[clip] for clip in ids)) for ids in tested]

@@ -9,7 +9,7 @@ import numpy as np
 from rnktm_bench.features.cache import CachedVideo
 from rnktm_bench.features.tracks import TRACK_FPS
 from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import project
+from rnktm_bench.generators.cameras import in_camera_frame, project
 from rnktm_bench.generators.clips.film import Shot
 from rnktm_bench.generators.motion import Motion
 from rnktm_bench.generators.procedural import ProceduralTake
@@ -40,7 +40,7 @@ def film_specimens(actions: Mapping[int, str], folder: Path) -> list[list[Specim
         path = folder / f"{name}-{camera}.mp4"
         write_video(path, (np.dstack([grey] * 3) for grey in shot.frames()), TRACK_FPS)
         truth = {
-            "skeleton": body.joints @ shot.pose[:, :3].T + shot.pose[:, 3],
+            "skeleton": in_camera_frame(body.joints, shot.pose),
             "keypoints": project(body.joints, shot.projection),
         }
         poses = Poses.of_rendering(truth, np.array(shot.size))

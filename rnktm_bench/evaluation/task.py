@@ -38,26 +38,30 @@ def write_task(
     plan = open_plan(protocol, data, actors, pattern)
     source, classes = plan.source, tuple(map(inert, plan.source.summary.classes))
     names = [f"fit-{number + 1:0{len(str(len(plan.fits)))}}" for number in range(len(plan.fits))]
+    sides = [
+        (clip_ids(plan, number, fit.train), clip_ids(plan, number, fit.test))
+        for number, fit in enumerate(plan.fits)
+    ]
     # In the order of their ids, since the order in which files are made can be read back.
     jobs = sorted(
-        (clip, number, index)
-        for number, fit in enumerate(plan.fits)
-        for clip, index in clip_ids(plan, number, fit.train + fit.test).items()
+        (clip, name, index)
+        for name, (trained, tested) in zip(names, sides, strict=True)
+        for clip, index in (trained | tested).items()
     )
     with atomic_folder(Path(out)) as folder:
         for name in names:
             (folder / name / "clips").mkdir(parents=True)
         saved: dict[int, Path] = {}
-        for clip, number, index in with_progress(jobs, "Writing clips", len(jobs)):
-            stem = folder / names[number] / "clips" / clip
+        for clip, name, index in with_progress(jobs, "Writing clips", len(jobs)):
+            stem = folder / name / "clips" / clip
             if index in saved:
                 _link(saved[index], stem.with_suffix(saved[index].suffix))
             else:
                 saved[index] = source.save(index, stem)
-        for number, (name, fit) in enumerate(zip(names, plan.fits, strict=True)):
+        for name, both in zip(names, sides, strict=True):
             train, test = (
                 sorted((c, f"clips/{c}{saved[i].suffix}", source.infos[i]) for c, i in ids.items())
-                for ids in (clip_ids(plan, number, fit.train), clip_ids(plan, number, fit.test))
+                for ids in both
             )
             rows = [(*r, classes[info.label], info.view, inert(info.subject)) for *r, info in train]
             _write(folder / name / "train.csv", "id path label view subject", rows)

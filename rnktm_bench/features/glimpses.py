@@ -30,8 +30,7 @@ class Glimpsing(Record):
             numbers = numbers[np.linspace(0, len(numbers) - 1, self.most).astype(int)]
         later = nearest(times, times[numbers] + 1 / TRACK_FPS).clip(numbers + 1, len(times) - 1)
         wanted, places = np.unique([numbers, later], return_inverse=True)
-        decoded = self.profile.reduce(footage).frames_at(wanted)
-        frames = np.array(list(map(self.profile.prepare, decoded)))
+        frames = np.array(self.profile.frames_at(footage, wanted))
         flow = flow_between(frames, places.T.tolist())
         flow /= np.maximum(TRACK_FPS * (times[later] - times[numbers]), 0.1)[:, None, None, None]
         return Glimpses(numbers, frames[places[0]], flow)

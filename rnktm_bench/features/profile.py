@@ -64,6 +64,10 @@ class VideoProfile(Feature):
         """The decoder shrinks a large frame far sooner than `prepare` can."""
         return footage.reduced(self.shorter_side[1])
 
+    def frames_at(self, footage: Footage, numbers: np.ndarray) -> list[np.ndarray]:
+        """Some RGB frames, prepared."""
+        return list(map(self.prepare, self.reduce(footage).frames_at(numbers)))
+
     def prepare(self, frame: np.ndarray) -> np.ndarray:
         """A grey or RGB frame, resized and brightened."""
         zoom = self.zoom(*frame.shape[:2])

@@ -85,9 +85,7 @@ class DINOv2Tokens(_Backbone):
     @torch.inference_mode()
     def compute(self, footage: Footage) -> Arrays:
         numbers = (np.arange(self.frames) + 0.5) * len(footage.times()) / self.frames
-        frames = list(
-            map(self.profile.prepare, self.profile.reduce(footage).frames_at(numbers.astype(int)))
-        )
+        frames = self.profile.frames_at(footage, numbers.astype(int))
         size = [_DINO_PATCH * max(1, round(n / _DINO_PATCH)) for n in frames[0].shape[1::-1]]
         batches = self._batches(np.array([cv2.resize(frame, size) for frame in frames]))
         tokens = torch.cat([self.network().forward_features(batch) for batch in batches])

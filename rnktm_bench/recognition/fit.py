@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -49,19 +50,15 @@ def fit(
     """
     folder, out = Path(folder), Path(out)
     catalog = _examples(folder, pattern)
-    if is_recogniser(out):
-        earlier = Recogniser.load(out)
+    earlier = Recogniser.load(out) if is_recogniser(out) else None
+    name = (method or (earlier.card.method if earlier else "motion-lift")).lower()
+    # An earlier fit keeps its networks, so only its classifier's one file is replaced.
+    with nullcontext(out) if earlier else atomic_folder(out) as target:
         context = new_context(0, workers, device, model or network_folders(out))
-        name = (method or earlier.card.method).lower()
         recogniser, counts = _fit(catalog, name, start_method(name, context), earlier, out)
-        recogniser.save(out)
-        return counts
-    with atomic_folder(out) as partial:
-        context, name = new_context(0, workers, device, model), (method or "motion-lift").lower()
-        recogniser, counts = _fit(catalog, name, start_method(name, context), None, out)
-        recogniser.save(partial)
-        for network in context.networks.values():
-            network.save(network_folder(partial, network.name))
+        recogniser.save(target)
+        for network in () if earlier else context.networks.values():
+            network.save(network_folder(target, network.name))
     return counts
 
 

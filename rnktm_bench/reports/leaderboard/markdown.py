@@ -18,9 +18,11 @@ def _index(boards: Sequence[Board], title: str) -> list[str]:
     lines = ["| protocol | measured on | methods | best | mean (%) |", "|---|---|--:|---|--:|"]
     for board in boards:
         entrants = board.contest.entrants
-        best = [(markdown_text(e.name), f"{e.scores.mean():.1f}") for e in entrants[:1]]
+        best = "-", "-"
+        if entrants:
+            best = markdown_text(entrants[0].name), f"{entrants[0].scores.mean():.1f}"
         link = f"[{markdown_text(board.contest.protocol.name)}]({board.address}.md)"
-        cells = link, markdown_text(board.data), str(len(entrants)), *(*best, ("-", "-"))[0]
+        cells = link, markdown_text(board.data), str(len(entrants)), *best
         lines.append(f"| {' | '.join(cells)} |")
     about = "Scores are computed from predictions, and ranked together only on the very same data."
     return [f"# {markdown_text(title)}", about, "\n".join(lines)]
