@@ -10,11 +10,13 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
-from fabricate import moving_patch, write_examples, write_takes, write_video
+from fabricate import moving_patch, touch, write_examples, write_takes, write_video
 from typer.main import get_command
 
 from rnktm_bench import evaluate
 from rnktm_bench.cli import app
+from rnktm_bench.generators.cameras import read_cameras
+from rnktm_bench.loaders import ClipCSV
 
 ROOT = Path(__file__).parents[1]
 PAGES = ["README.md", "leaderboards/README.md"]
@@ -113,6 +115,14 @@ def test_the_commands_run(page, desk, cli):
             smaller = [more for start, more in SMALLER.items() if re.match(start, " ".join(words))]
             status, _, errors = cli(*words, *"".join(smaller[:1]).split())
             assert status == 0, f"{line}\n{errors}"
+
+
+def test_the_sample_files_are_read(tmp_path):
+    (tmp_path / "cameras.json").write_text(*blocks("docs/generate.md", "json"))
+    assert [camera.roll for camera in read_cameras(tmp_path / "cameras.json")] == [0, 10]
+    (tmp_path / "clips.csv").write_text(*blocks("docs/datasets.md", "csv"))
+    clips = ClipCSV(touch(tmp_path, ["videos/0001.mp4", "videos/0002.mp4"]) / "clips.csv")
+    assert (len(clips), clips.classes) == (2, ("walk",))
 
 
 @pytest.mark.parametrize("page", PAGES)
