@@ -13,14 +13,14 @@ import numpy as np
 from scipy.spatial import KDTree
 from tabulate import tabulate
 
-from rnktm_bench.features.alignment import align_tracks
-from rnktm_bench.features.appearance import MomentDescriptors
-from rnktm_bench.features.tracks import TRACK_FPS, Tracks
-from rnktm_bench.generators.cameras import aim, cameras_at, project
-from rnktm_bench.generators.rendering.cast import Role
-from rnktm_bench.generators.rendering.shoot import Shoot
-from rnktm_bench.generators.sources import find_source
-from rnktm_bench.generators.zbuffer import visible_points
+from rnktm_bench.generators.labelled_video.cast import Role
+from rnktm_bench.generators.labelled_video.shoot import Shoot
+from rnktm_bench.generators.mocap.sources import find_source
+from rnktm_bench.generators.renderers.zbuffer import visible_points
+from rnktm_bench.generators.scene.cameras import aim, cameras_at, project
+from rnktm_bench.methods.kcca.alignment import align_tracks
+from rnktm_bench.tracking.appearance import MomentDescriptors
+from rnktm_bench.tracking.tracks import TRACK_FPS, Tracks
 from rnktm_bench.video.encode import write_video
 from rnktm_bench.video.files import open_footage
 

@@ -17,8 +17,8 @@ from pathlib import Path
 import psutil
 from tabulate import tabulate
 
-from rnktm_bench.loaders.ixmas import ACTORS
-from rnktm_bench.paths import cache_dir
+from rnktm_bench._support.paths import cache_dir
+from rnktm_bench.loaders.datasets.ixmas import ACTORS
 from rnktm_bench.video.decode import Video
 from rnktm_bench.video.encode import write_video
 

@@ -21,7 +21,7 @@ import numpy as np
 from tabulate import tabulate
 
 from rnktm_bench import TrackerSettings, extract
-from rnktm_bench.parallel import map_processes
+from rnktm_bench._support.parallel import map_processes
 from rnktm_bench.video.decode import Video
 from rnktm_bench.video.encode import write_video
 

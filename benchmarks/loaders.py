@@ -23,7 +23,7 @@ from tabulate import tabulate
 from torch.utils.data import DataLoader, Dataset
 
 from rnktm_bench import Corpus
-from rnktm_bench.generators.shard import shard_path
+from rnktm_bench.generators.corpus.shard import shard_path
 from rnktm_bench.loaders import NTU60, ClipFolder, SyntheticCorpus, SyntheticStream, Uniform, Window
 
 BATCH = 256

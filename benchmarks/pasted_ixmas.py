@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 
 from rnktm_bench import Protocol, evaluate
+from rnktm_bench._support.storage import seeded
 from rnktm_bench.loaders import IXMAS
-from rnktm_bench.storage import seeded
 from rnktm_bench.video.encode import write_video
 
 WIDTH, HEIGHT, FPS, ZOOMS = 320, 240, 30, (1.5, 3.2)

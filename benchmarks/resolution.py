@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 
 from rnktm_bench import RNKTM
-from rnktm_bench.features.profile import RECOGNITION
-from rnktm_bench.features.tracks import TRACK_FPS
-from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import FIVE_CAMERAS, aim
-from rnktm_bench.generators.clips.film import Shot, draw_body
-from rnktm_bench.generators.sources import builtin_source
+from rnktm_bench._support.storage import seeded
+from rnktm_bench.generators.mocap.sources import builtin_source
+from rnktm_bench.generators.renderers.flat import Shot, draw_body
+from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.scene.cameras import FIVE_CAMERAS, aim
 from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.svm import fit_svm
-from rnktm_bench.storage import seeded
+from rnktm_bench.tracking.profile import RECOGNITION
+from rnktm_bench.tracking.tracks import TRACK_FPS
 
 SIZES = (192, 256), (48, 64)
 TO_PIXELS = np.array([[2, 0, 96], [0, 2, 128], [0, 0, 1]])

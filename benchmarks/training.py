@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from rnktm_bench import Corpus, TrainingSettings, train
-from rnktm_bench.models.device import choose_device
-from rnktm_bench.models.rnktm import HIDDEN_UNITS
+from rnktm_bench.methods.rnktm.network import HIDDEN_UNITS
+from rnktm_bench.training.device import choose_device
 
 
 def product_rate(size):

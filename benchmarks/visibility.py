@@ -12,13 +12,13 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from rnktm_bench import CorpusSettings
-from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import position_of
-from rnktm_bench.generators.hidden_points import visible_vertices
-from rnktm_bench.generators.motion import unit
-from rnktm_bench.generators.scene import Scene
-from rnktm_bench.generators.sources import find_source
-from rnktm_bench.generators.zbuffer import visible_points
+from rnktm_bench.generators.mocap.motion import unit
+from rnktm_bench.generators.mocap.sources import find_source
+from rnktm_bench.generators.renderers.hidden_points import visible_vertices
+from rnktm_bench.generators.renderers.tracks import Scene
+from rnktm_bench.generators.renderers.zbuffer import visible_points
+from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.scene.cameras import position_of
 
 TAKES = 48
 

@@ -13,7 +13,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 from rnktm_bench import Corpus
-from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.tracking.profile import RECOGNITION
 
 TRACKS = 200_000
 

@@ -1,51 +1,6 @@
 """PyTorch Datasets."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from rnktm_bench.lazy import lazy_exports
-
-if TYPE_CHECKING:
-    from rnktm_bench.loaders.sampling import Uniform, Window
-    from rnktm_bench.loaders.stereo import StereoPairs
-    from rnktm_bench.loaders.stream import SyntheticStream
-    from rnktm_bench.loaders.synthetic import SyntheticCorpus
-    from rnktm_bench.loaders.videos import (
-        IXMAS,
-        NTU60,
-        NTU120,
-        NUCLA,
-        UWA3DII,
-        ClipCSV,
-        ClipFolder,
-        UCFSports,
-    )
-
-__getattr__ = lazy_exports(
-    __name__,
-    dict.fromkeys(
-        ("IXMAS", "NTU60", "NTU120", "NUCLA", "UWA3DII", "ClipCSV", "ClipFolder", "UCFSports"),
-        "videos",
-    )
-    | {
-        "StereoPairs": "stereo",
-        "SyntheticCorpus": "synthetic",
-        "SyntheticStream": "stream",
-        "Uniform": "sampling",
-        "Window": "sampling",
-    },
-)
-__all__ = [
-    "IXMAS",
-    "NTU60",
-    "NTU120",
-    "NUCLA",
-    "UWA3DII",
-    "ClipCSV",
-    "ClipFolder",
-    "StereoPairs",
-    "SyntheticCorpus",
-    "SyntheticStream",
-    "UCFSports",
-    "Uniform",
-    "Window",
-]
+# The public names are in __init__.pyi. Each is imported on first use, as torch takes seconds.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from rnktm_bench._support.paths import dataset_dir, natural
+from rnktm_bench._support.storage import file_fingerprint, fingerprint
+from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.clips import ClipInfo, DataSummary
 from rnktm_bench.loaders.layout import Entry, Layout, Needs
 from rnktm_bench.loaders.rendered import find_renderings, read_truth, truth_path
 from rnktm_bench.loaders.selection import Names, number_views, pick, split_filter
-from rnktm_bench.paths import dataset_dir, natural
-from rnktm_bench.storage import file_fingerprint, fingerprint
 from rnktm_bench.video.files import open_footage
 from rnktm_bench.video.footage import Footage
 
 if TYPE_CHECKING:
-    from rnktm_bench.loaders.poses import Poses
+    from rnktm_bench.data.poses import Poses
 
 _UTF8 = ("utf-8", "surrogatepass")  # file names need not be valid text
 
@@ -113,7 +113,7 @@ class Catalog:
 
     def kinect_poses(self, index: int, size: np.ndarray) -> "Poses":
         """The skeleton of a clip whose frames have this width and height in pixels."""
-        from rnktm_bench.loaders.poses import Poses
+        from rnktm_bench.data.poses import Poses
 
         placed = self.layout.placed_skeleton(self.entries[index])
         joints, places = placed or (self.skeleton(index), None)

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from rnktm_bench.features.cache import CachedVideo, fill_cache
-from rnktm_bench.features.feature import Arrays, Feature
+from rnktm_bench._support.storage import fingerprint
+from rnktm_bench.data.cache import CachedVideo, fill_cache
 from rnktm_bench.loaders.catalog import Catalog
-from rnktm_bench.storage import fingerprint
+from rnktm_bench.tracking.feature import Arrays, Feature
 from rnktm_bench.video.footage import Footage
 
 

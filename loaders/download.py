@@ -5,13 +5,13 @@ import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from rnktm_bench._support.downloads import fetch, join, unpack
+from rnktm_bench._support.paths import dataset_dir
+from rnktm_bench._support.storage import hold_lock, remove_leftovers
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.loaders.layout import Archive, Layout, Needs
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name
-from rnktm_bench.paths import dataset_dir
-from rnktm_bench.storage import hold_lock, remove_leftovers
-from rnktm_bench.transfer import fetch, join, unpack
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,12 @@ from torch.utils.data import Dataset, DistributedSampler, get_worker_info
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.loaders.collate import pad_collate
-from rnktm_bench.loaders.draws import Draws
+from rnktm_bench.loaders.seeds import ItemSeeds
 
 if TYPE_CHECKING:
-    from rnktm_bench.features.tracks import Tracks
-    from rnktm_bench.models.network import TransferNetwork
-    from rnktm_bench.models.stored import StoredModel
+    from rnktm_bench.methods.rnktm.network import TransferNetwork
+    from rnktm_bench.tracking.tracks import Tracks
+    from rnktm_bench.training.network import StoredModel
 
 Item = tuple[Any, ...]
 Transform = Callable[..., Any]
@@ -38,7 +38,7 @@ class Items(Dataset[Item]):
         self.class_to_idx = {name: index for index, name in enumerate(classes)}
         self.target_transform, self.metadata = target_transform, metadata
         self.collate = partial(pad_collate, time_axis=time_axis)
-        self._count, self._draws = count, Draws(count, seed)
+        self._count, self._seeds = count, ItemSeeds(count, seed)
 
     def __len__(self) -> int:
         # A rank meets other items in each epoch, so its visits cannot count the epochs. This call
@@ -50,7 +50,7 @@ class Items(Dataset[Item]):
 
     def set_epoch(self, epoch: int) -> None:
         """Draw as in this epoch of a run. Draws move on by themselves, so this is for resuming."""
-        self._draws.set_visits(epoch)
+        self._seeds.set_visits(epoch)
 
     def _item(self, inputs: Any, label: int, describe: Callable[[], dict[str, Any]]) -> Item:
         target = self.target_transform(label) if self.target_transform else label
@@ -64,7 +64,7 @@ def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
 
 
 def with_words(model: "StoredModel") -> "TransferNetwork":
-    from rnktm_bench.models.network import TransferNetwork
+    from rnktm_bench.methods.rnktm.network import TransferNetwork
 
     if not isinstance(model, TransferNetwork):
         raise InputError(f"{model.name} has no words, so it neither makes nor reads histograms")
@@ -73,7 +73,7 @@ def with_words(model: "StoredModel") -> "TransferNetwork":
 
 def model_for_workers(model: "StoredModel | None") -> "StoredModel":
     """The given or the shipped model on the CPU, since a forked worker cannot use a GPU."""
-    from rnktm_bench.models.rnktm import RNKTM
+    from rnktm_bench.methods.rnktm.network import RNKTM
 
     if model is None:
         return RNKTM.pretrained("cpu")
@@ -82,6 +82,6 @@ def model_for_workers(model: "StoredModel | None") -> "StoredModel":
 
 def limit_threads_in_worker() -> None:
     if get_worker_info() is not None:
-        from rnktm_bench.parallel import limit_threads
+        from rnktm_bench._support.parallel import limit_threads
 
         limit_threads(os.getpid())

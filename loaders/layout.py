@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from rnktm_bench.paths import walk
+from rnktm_bench._support.paths import walk
 from rnktm_bench.video.files import USUAL_FPS
 
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import torch
 
+from rnktm_bench._support.seeding import call_seeded
+from rnktm_bench.data.sampling import Sampler, require_sampler, sample
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.draws import call_seeded
 from rnktm_bench.loaders.items import (
     Transform,
     limit_threads_in_worker,
@@ -15,11 +16,10 @@ from rnktm_bench.loaders.items import (
     tracks_tensor,
     with_words,
 )
-from rnktm_bench.loaders.sampling import Sampler, require_sampler, sample
 from rnktm_bench.video.footage import Footage
 
 if TYPE_CHECKING:
-    from rnktm_bench.models.stored import StoredModel
+    from rnktm_bench.training.network import StoredModel
 
 Output = Literal[
     "frames", "frames-and-boxes", "flow", "tracks", "histogram", "features", "skeleton"
@@ -81,7 +81,7 @@ class Reader:
         return call_seeded(self.transform, seed, *inputs) if self.transform else inputs[0]
 
     def _from_tracks(self, footage: Footage) -> torch.Tensor:
-        from rnktm_bench.features.cache import histogram_of, tracks_of
+        from rnktm_bench.data.cache import histogram_of, tracks_of
 
         if self.output == "tracks" or self.model is None:
             return tracks_tensor(tracks_of(footage))
@@ -91,7 +91,7 @@ class Reader:
 
     def _flow(self, footage: Footage, numbers: np.ndarray, seed: int) -> torch.Tensor:
         """The frames are transformed first, so that a flip or zoom also changes the vectors."""
-        from rnktm_bench.features.flow import flow_between
+        from rnktm_bench.tracking.flow import flow_between
 
         following = np.minimum(numbers + 1, len(footage.times()) - 1)
         needed, rows = np.unique([numbers, following], return_inverse=True)

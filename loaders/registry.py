@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.ixmas import IXMASLayout
+from rnktm_bench.loaders.datasets.ixmas import IXMASLayout
+from rnktm_bench.loaders.datasets.ntu import NTU60Layout, NTU120Layout
+from rnktm_bench.loaders.datasets.nucla import NUCLALayout
+from rnktm_bench.loaders.datasets.own import own_layout
+from rnktm_bench.loaders.datasets.ucf_sports import UCFSportsLayout
+from rnktm_bench.loaders.datasets.uwa3dii import UWA3DIILayout
 from rnktm_bench.loaders.layout import Layout
-from rnktm_bench.loaders.ntu import NTU60Layout, NTU120Layout
-from rnktm_bench.loaders.nucla import NUCLALayout
-from rnktm_bench.loaders.own import own_layout
-from rnktm_bench.loaders.ucf_sports import UCFSportsLayout
-from rnktm_bench.loaders.uwa3dii import UWA3DIILayout
 
 LAYOUTS: dict[str, Layout] = {
     layout.name: layout

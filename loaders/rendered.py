@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
+from rnktm_bench._support.records import Document, Record
+from rnktm_bench._support.storage import atomic_path, read_document
 from rnktm_bench.errors import InputError
-from rnktm_bench.records import Document, Record
-from rnktm_bench.storage import atomic_path, read_document
 
 RENDER_FILE = "rnktm-render.json"
 _TRUTH_VERSION = 1

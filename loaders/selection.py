@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from numbers import Integral
 
+from rnktm_bench._support.tabular import plain
 from rnktm_bench.errors import InputError
 from rnktm_bench.loaders.layout import Entry
-from rnktm_bench.tabular import plain
 
 Names = Collection[str | int] | str | int | None
 Filter = Callable[[Entry], bool]

@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
+from rnktm_bench._support.paths import natural
+from rnktm_bench.data.sampling import Sampler
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.loaders.items import Item, Items, Transform
 from rnktm_bench.loaders.reader import HasReader, Output, OutputFormat, Reader
 from rnktm_bench.loaders.rendered import find_renderings
-from rnktm_bench.loaders.sampling import Sampler
 from rnktm_bench.loaders.videos import ClipDataset
-from rnktm_bench.paths import natural
 from rnktm_bench.video.files import bare_name, open_footage, rate_for
 from rnktm_bench.video.footage import Footage
 from rnktm_bench.video.scan import scan_footage
 from rnktm_bench.video.stereo import PACKINGS, align, unpack
 
 if TYPE_CHECKING:
-    from rnktm_bench.models.stored import StoredModel
+    from rnktm_bench.training.network import StoredModel
 
 Cameras = Sequence[str | Path]
 
@@ -113,7 +113,7 @@ class StereoPairs(HasReader, Items):
     def __getitem__(self, index: int) -> Item:
         scene, first = self._pairs[index]
         views = list(scene.cameras)[first : first + 2]
-        seed = self._draws.next_seed(index, (scene.name, views))
+        seed = self._seeds.next_seed(index, (scene.name, views))
         left, right = self.footage(index)
         left_input, numbers = self.reader.read(left, seed)
         right_input, _ = self.reader.read(right, seed, numbers=numbers)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from torch.utils.data import IterableDataset, get_worker_info
 
+from rnktm_bench._support.storage import seeded
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.draws import Draws, rank_and_world
 from rnktm_bench.loaders.items import Item
+from rnktm_bench.loaders.seeds import ItemSeeds, rank_and_world
 from rnktm_bench.loaders.synthetic import SyntheticCorpus
-from rnktm_bench.storage import seeded
 
 _MOST_WORKERS = 1024
 _SHARDS_MIXED = 32
@@ -43,7 +43,7 @@ class SyntheticStream(IterableDataset[Item]):
         self.world_size = found[1] if world_size is None else world_size
         if not 0 <= self.rank < self.world_size:
             raise InputError(f"rank {self.rank} is not one of {self.world_size}")
-        self._passes = Draws(_MOST_WORKERS, seed)
+        self._passes = ItemSeeds(_MOST_WORKERS, seed)
         # One order of the sequences for all ranks and epochs, with each shard's kept together.
         places = np.arange(items.shards.max() + 1)
         places = seeded(seed, "shards").permutation(places) if shuffle else places

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 import torch
 
+from rnktm_bench._support.paths import natural
+from rnktm_bench._support.seeding import call_seeded
+from rnktm_bench.data.sampling import Sampler, sample
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.draws import call_seeded
 from rnktm_bench.loaders.items import (
     Item,
     Items,
@@ -19,12 +21,10 @@ from rnktm_bench.loaders.items import (
     tracks_tensor,
     with_words,
 )
-from rnktm_bench.loaders.sampling import Sampler, sample
 from rnktm_bench.loaders.selection import Names, pick
-from rnktm_bench.paths import natural
 
 if TYPE_CHECKING:
-    from rnktm_bench.models.rnktm import RNKTM
+    from rnktm_bench.methods.rnktm.network import RNKTM
 
 CorpusOutput = Literal["histogram", "features", "tracks", "skeleton"]
 Target = Literal["sequence", "action", "view"]
@@ -54,7 +54,7 @@ class SyntheticCorpus(Items):
         seed: int = 0,
         model: "RNKTM | None" = None,
     ) -> None:
-        from rnktm_bench.generators.corpus import Corpus
+        from rnktm_bench.generators.corpus.reader import Corpus
 
         choose("output", output, dict.fromkeys(get_args(CorpusOutput)))
         choose("target", target, dict.fromkeys(get_args(Target)))
@@ -99,7 +99,7 @@ class SyntheticCorpus(Items):
         seeds = [0] * len(rows)
         if self.views_per_item or self.sampler or self.transform:
             names = zip(sequences.tolist(), columns.tolist(), strict=True)
-            seeds = list(map(self._draws.next_seed, rows.tolist(), names))
+            seeds = list(map(self._seeds.next_seed, rows.tolist(), names))
         if self.views_per_item:
             draw = np.random.default_rng
             views = np.array(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from rnktm_bench._support.parallel import map_processes
 from rnktm_bench.errors import InputError
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.contents import contents_of
 from rnktm_bench.loaders.registry import locate
-from rnktm_bench.parallel import map_processes
 from rnktm_bench.video.files import footage_below
 
 _CLIPS_PER_JOB = 32

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from rnktm_bench.data.sampling import Sampler, sample
 from rnktm_bench.loaders.catalog import Catalog
+from rnktm_bench.loaders.datasets.own import DEFAULT_PATTERN, CSVLayout, FolderLayout
 from rnktm_bench.loaders.items import Item, Items, Transform
 from rnktm_bench.loaders.layout import Layout, Needs
-from rnktm_bench.loaders.own import DEFAULT_PATTERN, CSVLayout, FolderLayout
 from rnktm_bench.loaders.reader import HasReader, Output, OutputFormat, Reader
 from rnktm_bench.loaders.registry import LAYOUTS
-from rnktm_bench.loaders.sampling import Sampler, sample
 from rnktm_bench.loaders.selection import Names
 
 if TYPE_CHECKING:
-    from rnktm_bench.models.stored import StoredModel
+    from rnktm_bench.training.network import StoredModel
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class ClipDataset(HasReader, Items):
 
     def __getitem__(self, index: int) -> Item:
         catalog, reader, clip = self.catalog, self.reader, self.clips[index]
-        seed = self._draws.next_seed(index, clip.id)
+        seed = self._seeds.next_seed(index, clip.id)
         numbers: np.ndarray | None
         if reader.output == "skeleton":
             joints = catalog.skeleton(index)

@@ -15,9 +15,9 @@ from hypothesis import HealthCheck, settings
 
 from rnktm_bench import Camera, CorpusSettings, InputError, generate
 from rnktm_bench.cli import main
-from rnktm_bench.generators.rendering import stereo_set
-from rnktm_bench.generators.rendering.studio import require_opengl
-from rnktm_bench.generators.sources import builtin_source
+from rnktm_bench.generators.labelled_video import stereo_set
+from rnktm_bench.generators.mocap.sources import builtin_source
+from rnktm_bench.generators.renderers.opengl import require_opengl
 
 settings.register_profile(
     "seeded",

@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from rnktm_bench.generators.motion import JOINTS, PARENTS
-from rnktm_bench.generators.procedural import ProceduralTake
-from rnktm_bench.generators.sources import MotionSource
+from rnktm_bench.generators.mocap.motion import JOINTS, PARENTS
+from rnktm_bench.generators.mocap.procedural import ProceduralTake
+from rnktm_bench.generators.mocap.sources import MotionSource
 
 # A T-pose in metres, in the order of JOINTS. Its legs are 0.9 long.
 OFFSETS = np.array(

@@ -1,8 +1,8 @@
 """Results whose scores are known."""
 
+from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.evaluation.protocols import PROTOCOLS
 from rnktm_bench.evaluation.results import CellResult, Result
-from rnktm_bench.loaders.clips import ClipInfo, DataSummary
 
 # The paper's row for dense trajectories in Table 1, in tenths of a percent.
 DT = [939, 642, 818, 276, 876, 664, 752, 224, 700, 830]

@@ -6,7 +6,7 @@ import numpy as np
 from fabricate import OFFSETS
 from scipy.spatial.transform import Rotation
 
-from rnktm_bench.generators.motion import JOINT, JOINTS, PARENTS, Motion
+from rnktm_bench.generators.mocap.motion import JOINT, JOINTS, PARENTS, Motion
 
 X, Y, Z = np.eye(3)
 LEG = 0.9  # metres

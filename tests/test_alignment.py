@@ -4,11 +4,11 @@ from fabricate import performance
 from scipy.spatial.transform import Rotation
 
 from rnktm_bench import Camera, align_tracks
-from rnktm_bench.features.appearance import MomentDescriptors
-from rnktm_bench.features.tracks import Tracks, informative
-from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import aim, project
+from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.scene.cameras import aim, project
 from rnktm_bench.loaders import StereoPairs
+from rnktm_bench.tracking.appearance import MomentDescriptors
+from rnktm_bench.tracking.tracks import Tracks, informative
 
 
 def filmed(action, camera, seed):

@@ -12,9 +12,9 @@ from scipy.spatial.transform import Rotation
 
 from rnktm_bench import InputError
 from rnktm_bench.generators.mocap.bvh import parse_bvh
+from rnktm_bench.generators.mocap.motion import JOINT, Motion
 from rnktm_bench.generators.mocap.standardise import standardise
 from rnktm_bench.generators.mocap.takes import find_takes
-from rnktm_bench.generators.motion import JOINT, Motion
 
 ACTIONS = {name: performance(name) for name in ("walk", "kick", "pick-up", "sit-down", "punch")}
 WALK = ACTIONS["walk"]

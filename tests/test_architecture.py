@@ -1,44 +1,42 @@
-import ast
-import re
+import tomllib
 from pathlib import Path
 
+import jedi
+import pytest
+
 import rnktm_bench
+from rnktm_bench import loaders
 
 ROOT = Path(__file__).parents[1]
-PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
-LAYERS = ["", *re.findall(r"^\| `([\w.]+)` \|", PAGE, re.M)]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]
+PUBLIC = [(package, name) for package in (rnktm_bench, loaders) for name in package.__all__]
 
 
-def layer_of(module):
-    return max(
-        place for place, name in enumerate(LAYERS) if not name or re.match(rf"{name}\b", module)
-    )
+def test_every_package_is_installed_and_in_a_layer():
+    folders = (ROOT / "rnktm_bench", ROOT / "generators", ROOT / "loaders")
+    found = {path.parent.resolve() for folder in folders for path in folder.rglob("__init__.py")}
+    names = {".".join(path.relative_to(ROOT.resolve()).parts) for path in found}
+    names = {name.removeprefix("rnktm_bench").lstrip(".") for name in names} - {""}
+    installed = {f"rnktm_bench.{name}" for name in names} | {"rnktm_bench"}
+    assert set(PROJECT["setuptools"]["packages"]) == installed
+    layers = PROJECT["importlinter"]["contracts"][0]["layers"]
+    assert [n for n in names if not f"{n}.".startswith(tuple(layers))] == ["generators"]
 
 
-def imports():
-    for folder in ("rnktm_bench", "generators", "loaders"):
-        for path in (ROOT / folder).rglob("*.py"):
-            module = ".".join(path.relative_to(ROOT).parts).removeprefix("rnktm_bench.")
-            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    assert not getattr(node, "level", 0), f"{path} has a relative import"
-                    start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                    for name in (start + alias.name for alias in node.names):
-                        if name.startswith("rnktm_bench."):
-                            yield module, name.removeprefix("rnktm_bench.")
+def test_every_public_name_exists():
+    assert [getattr(*public).__name__ for public in PUBLIC] == [name for _, name in PUBLIC]
 
 
-def test_imports_point_one_way():
-    found = [(a, b) for a, b in imports() if a not in ("__init__.py", "__main__.py")]
-    assert {layer_of(module) for module, _ in found} == set(range(len(LAYERS)))
-    assert [(a, b) for a, b in found if layer_of(b) > layer_of(a)] == []
-    # The package's own names lead to every layer, so only the last may use them.
-    assert [(a, b) for a, b in found if b in rnktm_bench.__all__ and a[:4] != "cli."] == []
-
-
-def test_every_package_is_a_layer_and_every_public_name_exists():
-    packages = {path.parent.name for path in ROOT.glob("rnktm_bench/*/__init__.py")}
-    assert packages < set(LAYERS)
-    assert [
-        getattr(rnktm_bench, name).__name__ for name in rnktm_bench.__all__
-    ] == rnktm_bench.__all__
+@pytest.mark.skipif(not (ROOT / "rnktm_bench/loaders").is_dir(), reason="checked out without links")
+@pytest.mark.parametrize(
+    ("module", "name", "folder"),
+    [
+        ("rnktm_bench.loaders", "IXMAS", "loaders"),
+        ("rnktm_bench.generators.scene.cameras", "Camera", "generators"),
+        ("rnktm_bench", "Corpus", "generators"),
+    ],
+)
+def test_an_editor_finds_a_name_in_the_checkout(module, name, folder):
+    project = jedi.Project(ROOT, sys_path=[str(ROOT)])
+    (found,) = jedi.Script(f"from {module} import {name}", project=project).infer()
+    assert found.module_path.resolve().is_relative_to(ROOT.resolve() / folder)

@@ -13,9 +13,9 @@ from distributed import Client, LocalCluster
 from fabricate import write_takes
 
 from rnktm_bench import InputError, load_results, on_cluster
-from rnktm_bench.generators.procedural import SCRIPTS
-from rnktm_bench.models.backbones import ResNetMaps
-from rnktm_bench.parallel import map_processes, require_written
+from rnktm_bench._support.parallel import map_processes, require_written
+from rnktm_bench.generators.mocap.procedural import SCRIPTS
+from rnktm_bench.methods.baselines.backbones import ResNetMaps
 
 LOOPBACK = {
     "host": "127.0.0.1",
@@ -93,7 +93,7 @@ def test_jobs_run_on_the_workers_and_come_back_in_order_or_with_their_fault(clus
 
 
 def test_a_scheduler_that_is_not_there_gets_one_line(tmp_path, refused, monkeypatch):
-    monkeypatch.setattr("rnktm_bench.parallel._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("rnktm_bench._support.parallel._CONNECT_SECONDS", 0.5)
     with LocalCluster(n_workers=0, **LOOPBACK) as closed:
         address = closed.scheduler_address
     command = ["generate", "--out", tmp_path / "corpus", "--scheduler"]

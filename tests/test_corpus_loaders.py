@@ -8,8 +8,8 @@ import torch
 from torch.utils.data import DataLoader
 
 from rnktm_bench import RNKTM, Camera, CorpusSettings, InputError, generate
-from rnktm_bench.generators.cameras import project
-from rnktm_bench.generators.sources import builtin_source
+from rnktm_bench.generators.mocap.sources import builtin_source
+from rnktm_bench.generators.scene.cameras import project
 from rnktm_bench.loaders import SyntheticCorpus, SyntheticStream, Uniform
 
 

@@ -8,10 +8,11 @@ from fabricate import gliding, write_video
 from scipy.spatial.distance import cdist
 
 from rnktm_bench import RNKTM, InputError, MotionLift, TrainingSettings, train
-from rnktm_bench.models import device, network
-from rnktm_bench.models.backbones import ResNetMaps
-from rnktm_bench.models.device import choose_device
-from rnktm_bench.threads import thread_mapper
+from rnktm_bench._support.threads import thread_mapper
+from rnktm_bench.methods.baselines.backbones import ResNetMaps
+from rnktm_bench.methods.rnktm import network
+from rnktm_bench.training import device
+from rnktm_bench.training.device import choose_device
 from rnktm_bench.video.decode import Video
 
 on_a_gpu = pytest.mark.skipif(choose_device().type == "cpu", reason="there is no GPU")

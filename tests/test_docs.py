@@ -15,7 +15,7 @@ from typer.main import get_command
 
 from rnktm_bench import evaluate
 from rnktm_bench.cli import app
-from rnktm_bench.generators.cameras import read_cameras
+from rnktm_bench.generators.scene.cameras import read_cameras
 from rnktm_bench.loaders import ClipCSV
 
 ROOT = Path(__file__).parents[1]

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 from fabricate import bvh_text, performance
 
-from rnktm_bench import InputError, download, transfer
+from rnktm_bench import InputError, download
+from rnktm_bench._support import downloads as transfer
 from rnktm_bench.generators.mocap import cmu
-from rnktm_bench.generators.sources import find_source
+from rnktm_bench.generators.mocap.sources import find_source
 from rnktm_bench.loaders import NUCLA
 from rnktm_bench.loaders import download as downloads
 

@@ -19,15 +19,15 @@ from rnktm_bench import (
     render,
     table,
 )
-from rnktm_bench.evaluation import study
+from rnktm_bench.data.clip import TrackedClip
 from rnktm_bench.evaluation.runner import Runner
-from rnktm_bench.evaluation.study_file import load_studies
-from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.generators.cameras import cameras_at
+from rnktm_bench.generators.scene.cameras import cameras_at
 from rnktm_bench.loaders.rendered import RENDER_FILE
-from rnktm_bench.methods.clips import TrackedClip
-from rnktm_bench.methods.enriched_svm import EnrichedSVM
-from rnktm_bench.methods.local_descriptors import descriptors_of
+from rnktm_bench.methods.kcca.descriptors import descriptors_of
+from rnktm_bench.methods.kcca.enriched_svm import EnrichedSVM
+from rnktm_bench.methods.kcca.study import sweep as study
+from rnktm_bench.methods.kcca.study.file import load_studies
+from rnktm_bench.tracking.tracks import Tracks
 
 SMALL = KCCASettings(p=32, landmarks=200)
 UNSEEN = Protocol(name="unseen", dataset="own", cells=["0|1"], subjects_per_fold=2)

@@ -9,13 +9,13 @@ from sklearn.svm import LinearSVC
 
 from rnktm_bench import InputError, Protocol, evaluate, load_results
 from rnktm_bench.evaluation import runner
-from rnktm_bench.features.profile import VideoProfile
-from rnktm_bench.generators.sources import builtin_source
+from rnktm_bench.generators.mocap.sources import builtin_source
 from rnktm_bench.loaders import IXMAS
-from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.base import Method, Training
-from rnktm_bench.methods.held import bytes_held
+from rnktm_bench.methods.own.held import bytes_held
+from rnktm_bench.methods.registry import METHODS
 from rnktm_bench.methods.svm import fit_svm
+from rnktm_bench.tracking.profile import VideoProfile
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from fabricate import moving_patch, write_video
 from scipy.spatial import KDTree
 
 from rnktm_bench import extract, extract_to_folder
-from rnktm_bench.features.flow import expand
-from rnktm_bench.features.settings import TrackerSettings
+from rnktm_bench.tracking.flow import expand
+from rnktm_bench.tracking.settings import TrackerSettings
 
 WIDTHS = {"header": 10, "trajectory": 30, "hog": 96, "hof": 108, "mbhx": 96, "mbhy": 96}
 

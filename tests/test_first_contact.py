@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 from matplotlib.image import imread
 
-from rnktm_bench import NKTM, RNKTM, MotionLift, load_results, progress
+from rnktm_bench import NKTM, RNKTM, MotionLift, load_results
+from rnktm_bench._support import progress
+from rnktm_bench._support.storage import atomic_path
 from rnktm_bench.loaders.registry import LAYOUTS
-from rnktm_bench.methods import METHODS
-from rnktm_bench.storage import atomic_path
+from rnktm_bench.methods.registry import METHODS
 
 ROOT = Path(__file__).parents[1]
 

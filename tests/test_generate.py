@@ -9,9 +9,9 @@ import pytest
 from fabricate import RIGS, bvh_text, contents, performance, touch, write_takes
 
 from rnktm_bench import Camera, Corpus, CorpusSettings, InputError, generate
-from rnktm_bench.generators.cameras import project
-from rnktm_bench.generators.procedural import SCRIPTS
-from rnktm_bench.storage import claim_folder
+from rnktm_bench._support.storage import claim_folder
+from rnktm_bench.generators.mocap.procedural import SCRIPTS
+from rnktm_bench.generators.scene.cameras import project
 
 SMALL = CorpusSettings(cameras=[Camera(azimuth=a, zenith=70) for a in (0, 90, 200)], words=20)
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnktm_bench import Camera
-from rnktm_bench.generators.bodies import PosedBody, load_bodies
-from rnktm_bench.generators.cameras import PAPER_CAMERAS, aim, position_of, project
-from rnktm_bench.generators.hidden_points import vertex_tracks, visible_vertices
-from rnktm_bench.generators.motion import JOINT, JOINTS, PARENTS, Motion, unit
-from rnktm_bench.generators.procedural import SCRIPTS
-from rnktm_bench.generators.zbuffer import surface_tracks, visible_points
+from rnktm_bench.generators.mocap.motion import JOINT, JOINTS, PARENTS, Motion, unit
+from rnktm_bench.generators.mocap.procedural import SCRIPTS
+from rnktm_bench.generators.renderers.hidden_points import vertex_tracks, visible_vertices
+from rnktm_bench.generators.renderers.zbuffer import surface_tracks, visible_points
+from rnktm_bench.generators.scene.bodies import PosedBody, load_bodies
+from rnktm_bench.generators.scene.cameras import PAPER_CAMERAS, aim, position_of, project
 
 BODIES = list(load_bodies().values())
 ORIGIN = np.zeros((1, 3))

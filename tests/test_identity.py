@@ -15,9 +15,9 @@ from safetensors.numpy import save_file
 from sklearn.tree import DecisionTreeClassifier
 
 from rnktm_bench import Protocol, evaluate, load_results, table
-from rnktm_bench.methods.clips import Clip
-from rnktm_bench.methods.held import bytes_held
-from rnktm_bench.methods.own_code import OwnCode
+from rnktm_bench.data.clip import Clip
+from rnktm_bench.methods.own.code import OwnCode
+from rnktm_bench.methods.own.held import bytes_held
 
 ONE_CELL = Protocol(name="one", dataset="ixmas", cells=["0|1"])
 METHOD = '''

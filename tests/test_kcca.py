@@ -12,9 +12,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from rnktm_bench import KCCA, InputError, KCCASettings
-from rnktm_bench.models import kernel_pca
-from rnktm_bench.models.kcca import relative_error
-from rnktm_bench.storage import read_arrays, write_arrays
+from rnktm_bench._support.storage import read_arrays, write_arrays
+from rnktm_bench.methods.kcca import kernel_pca
+from rnktm_bench.methods.kcca.estimator import relative_error
 
 FORMULAS = {
     "linear": lambda x, y: x @ y,

@@ -15,13 +15,13 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from rnktm_bench import InputError, TrackerSettings
-from rnktm_bench.features.codebook import Codebook
-from rnktm_bench.features.corners import bordered, textured
-from rnktm_bench.features.descriptors import describe
-from rnktm_bench.features.filters import gaussian, median_5x5, resample, resampling
-from rnktm_bench.features.flow import expand, flow_pyramid
-from rnktm_bench.features.tracker import follow
-from rnktm_bench.simd import padded
+from rnktm_bench._support.simd import padded
+from rnktm_bench.tracking.codebook import Codebook
+from rnktm_bench.tracking.corners import bordered, textured
+from rnktm_bench.tracking.descriptors import describe
+from rnktm_bench.tracking.filters import gaussian, median_5x5, resample, resampling
+from rnktm_bench.tracking.flow import expand, flow_pyramid
+from rnktm_bench.tracking.tracker import follow
 
 sides = st.integers(1, 45)
 

@@ -12,8 +12,8 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from rnktm_bench import Protocol, build_leaderboard, evaluate, load_results
+from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.evaluation.results import Cost
-from rnktm_bench.storage import fingerprint
 
 ROOT = Path(__file__).parents[1]
 HOSTILE = "</td><script>document.title='owned'</script>[a](b)\n```|$x$ " + "w" * 60

@@ -12,10 +12,10 @@ from fabricate import gliding, set_rotation, write_pictures, write_video
 from PIL import Image, PngImagePlugin
 
 from rnktm_bench import InputError, Protocol, evaluate, score, table, verify, write_task
+from rnktm_bench.data.clip import TrackedClip
 from rnktm_bench.evaluation.task import clip_ids, open_plan
-from rnktm_bench.features.appearance import TrackDescriptors
-from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.methods.clips import TrackedClip
+from rnktm_bench.tracking.appearance import TrackDescriptors
+from rnktm_bench.tracking.tracks import Tracks
 from rnktm_bench.video.anonymous import write_anonymous
 from rnktm_bench.video.files import open_footage
 
@@ -112,7 +112,7 @@ def test_the_copies_that_nucla_comes_with_are_not_tested(skeletons):
 
 def test_a_version_1_task_that_has_those_copies_is_still_scored(skeletons):
     plan = open_plan("nucla-skeleton-tracks", skeletons, None, None, None)
-    ids = clip_ids(plan, 0, [i for i, clip in enumerate(plan.source.infos) if clip.view == 3])
+    ids = clip_ids(plan, 0, [i for i, clip in enumerate(plan.data.infos) if clip.view == 3])
     (skeletons / "p.csv").write_text("\n".join(["id,label", *(f"{i},walk around" for i in ids)]))
     result = score(skeletons / "p.csv", "nucla-skeleton-tracks", skeletons, method="m")
     assert (len(ids), result.mean_accuracy()) == (3, 50)

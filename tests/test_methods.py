@@ -14,25 +14,32 @@ from scipy.spatial.transform import Rotation
 from torchvision.ops import box_iou, nms
 
 from rnktm_bench import InputError, KCCASettings, evaluate, render
-from rnktm_bench.features.appearance import TrackDescriptors
-from rnktm_bench.features.cells import CellHistograms
-from rnktm_bench.features.codebook import Codebook
-from rnktm_bench.features.proposals import Proposals, overlaps
-from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import cameras_at
-from rnktm_bench.generators.manifest import CorpusSettings
-from rnktm_bench.generators.motion import JOINT, Motion
-from rnktm_bench.generators.procedural import SCRIPTS, ProceduralTake
-from rnktm_bench.generators.scene import Scene
-from rnktm_bench.generators.search_base import SearchBase
-from rnktm_bench.generators.sources import builtin_source
-from rnktm_bench.methods import METHODS, action_tubes, aog, hankelets, ncte, virtual_path
-from rnktm_bench.methods.cvp import CVP
-from rnktm_bench.methods.dvv import DVV
-from rnktm_bench.methods.heads import pool_regions
-from rnktm_bench.methods.pose_mining import mine_poses
-from rnktm_bench.models import backbones
-from rnktm_bench.paths import PRETRAINED_RNKTM
+from rnktm_bench._support.paths import SHIPPED_CODEBOOK
+from rnktm_bench.generators.corpus.manifest import CorpusSettings
+from rnktm_bench.generators.mocap.motion import JOINT, Motion
+from rnktm_bench.generators.mocap.procedural import SCRIPTS, ProceduralTake
+from rnktm_bench.generators.mocap.sources import builtin_source
+from rnktm_bench.generators.renderers.tracks import Scene
+from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.scene.cameras import cameras_at
+from rnktm_bench.methods.baselines import (
+    action_tubes,
+    aog,
+    backbones,
+    hankelets,
+    ncte,
+    virtual_path,
+)
+from rnktm_bench.methods.baselines.cells import CellHistograms
+from rnktm_bench.methods.baselines.cvp import CVP
+from rnktm_bench.methods.baselines.dvv import DVV
+from rnktm_bench.methods.baselines.heads import pool_regions
+from rnktm_bench.methods.baselines.ncte_database import SearchBase
+from rnktm_bench.methods.baselines.pose_mining import mine_poses
+from rnktm_bench.methods.baselines.proposals import Proposals, overlaps
+from rnktm_bench.methods.registry import METHODS
+from rnktm_bench.tracking.appearance import TrackDescriptors
+from rnktm_bench.tracking.codebook import Codebook
 from rnktm_bench.video.decode import Video
 
 ACTIONS = ["check-watch", "sit-down", "get-up", "punch", "kick", "pick-up"]
@@ -153,7 +160,7 @@ def test_the_circulant_search_finds_excerpts_wherever_they_lie():
 
 
 def test_the_database_matches_another_body_and_camera_and_is_built_once(home):
-    mocap, codebook = builtin_source(1, 1), Codebook.load(PRETRAINED_RNKTM)
+    mocap, codebook = builtin_source(1, 1), Codebook.load(SHIPPED_CODEBOOK)
     base = SearchBase.build(mocap, codebook, 1)
     settings = CorpusSettings(cameras=cameras_at((100, 70), (10, 80), (200, 35)), density=120)
     scenes = [Scene(ProceduralTake(a, "other", 1), "female-tall-slim", settings) for a in SCRIPTS]

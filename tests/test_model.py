@@ -7,16 +7,16 @@ import torch
 from fabricate import moving_patch, write_takes, write_video
 
 from rnktm_bench import NKTM, RNKTM, Corpus, InputError, TrainingSettings, evaluate, train
-from rnktm_bench.features.codebook import root_normalised
-from rnktm_bench.generators.cameras import PAPER_CAMERAS
-from rnktm_bench.generators.manifest import CYLINDER_CORPUS, CorpusSettings
-from rnktm_bench.generators.scene import Scene
-from rnktm_bench.generators.sources import builtin_source, read_take_ids
-from rnktm_bench.models import training
-from rnktm_bench.models.card import DEFAULT_TRAINING
-from rnktm_bench.models.objectives import sparsity_penalty
-from rnktm_bench.models.trainer import Trainer
-from rnktm_bench.paths import ASSETS, PRETRAINED_RNKTM
+from rnktm_bench._support.paths import ASSETS, SHIPPED_CODEBOOK
+from rnktm_bench.generators.corpus.manifest import CYLINDER_CORPUS, CorpusSettings
+from rnktm_bench.generators.mocap.sources import builtin_source, read_take_ids
+from rnktm_bench.generators.renderers.tracks import Scene
+from rnktm_bench.generators.scene.cameras import PAPER_CAMERAS
+from rnktm_bench.methods import train as training
+from rnktm_bench.methods.registry import NETWORKS, load
+from rnktm_bench.methods.rnktm.objectives import sparsity_penalty
+from rnktm_bench.tracking.codebook import root_normalised
+from rnktm_bench.training.loop import Trainer
 
 QUICK = TrainingSettings(epochs=4, batch=32)
 
@@ -103,9 +103,11 @@ def test_the_shipped_model_encodes_video_and_leaves_the_users_seed_alone(tmp_pat
 def test_the_shipped_models_were_made_from_cmu_with_the_default_settings(kind, corpus):
     card = kind.pretrained().card
     assert card.corpus.settings == corpus
-    assert card.training == DEFAULT_TRAINING[kind.name].model_copy(update={"all_sequences": True})
+    assert card.training == load(NETWORKS[kind.name].settings).model_copy(
+        update={"all_sequences": True}
+    )
     assert len(card.sequences) > 2000
-    assert not read_take_ids(PRETRAINED_RNKTM / "left-out.txt") & set(card.sequences)
+    assert not read_take_ids(SHIPPED_CODEBOOK / "left-out.txt") & set(card.sequences)
     assert sum(path.stat().st_size for path in ASSETS.rglob("*")) < 40e6
 
 

@@ -19,19 +19,19 @@ from rnktm_bench import (
     generate_clips,
     train,
 )
-from rnktm_bench.features.moments import activity
-from rnktm_bench.features.profile import RECOGNITION, WHOLE_CLIP
-from rnktm_bench.features.tracks import Tracks
-from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import project
-from rnktm_bench.generators.clips.clip_set import shard_path
-from rnktm_bench.generators.clips.film import Shot
-from rnktm_bench.generators.clips.remix import FRAMES, Remixer
-from rnktm_bench.generators.motion import JOINT, JOINTS
+from rnktm_bench.data.poses import Poses
+from rnktm_bench.generators.mocap.motion import JOINT, JOINTS
+from rnktm_bench.generators.renderers.flat import Shot
+from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.scene.cameras import project
 from rnktm_bench.loaders import IXMAS
-from rnktm_bench.loaders.poses import Poses
-from rnktm_bench.models.lift_batches import body_motion
-from rnktm_bench.models.lift_training import LiftTrainer
+from rnktm_bench.methods.motion_lift.batches import body_motion
+from rnktm_bench.methods.motion_lift.clip_set import shard_path
+from rnktm_bench.methods.motion_lift.moments import activity
+from rnktm_bench.methods.motion_lift.remix import FRAMES, Remixer
+from rnktm_bench.methods.motion_lift.trainer import LiftTrainer
+from rnktm_bench.tracking.profile import RECOGNITION, WHOLE_CLIP
+from rnktm_bench.tracking.tracks import Tracks
 
 TAKES = source(["kick", "wave", "walk", "sit-down"], 2)
 QUICK = LiftSettings(epochs=8, batch=4, width=32)

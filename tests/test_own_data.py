@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rnktm_bench import InputError
+from rnktm_bench._support.tabular import read_table
 from rnktm_bench.loaders import ClipCSV, ClipFolder, StereoPairs
-from rnktm_bench.tabular import read_table
 
 TABLE = """path,label,view,subject
 clips/a.avi,walk,front,1

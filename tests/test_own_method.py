@@ -141,9 +141,9 @@ class Peeking(Lengths):
 
 @pytest.fixture(scope="module")
 def filmed_once(tmp_path_factory):
-    specimens = conformance.film_specimens(conformance._ACTIONS, tmp_path_factory.mktemp("clips"))
+    examples = conformance.film_examples(conformance._ACTIONS, tmp_path_factory.mktemp("clips"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(conformance, "film_specimens", lambda *_: specimens)
+        patch.setattr(conformance, "film_examples", lambda *_: examples)
         yield
 
 

@@ -12,11 +12,11 @@ from fabricate import contents, encode, gliding, set_rotation, write_examples, w
 from sklearn.linear_model import RidgeClassifier
 
 from rnktm_bench import InputError, fit, predict
-from rnktm_bench.features.profile import VideoProfile
-from rnktm_bench.features.stillness import is_still
 from rnktm_bench.loaders import IXMAS
 from rnktm_bench.recognition import describe
 from rnktm_bench.recognition.fit import _RIDGE, _SHARPNESS, _ridge
+from rnktm_bench.tracking.profile import VideoProfile
+from rnktm_bench.tracking.stillness import is_still
 from rnktm_bench.video.decode import Video
 
 TIMES = np.arange(20) / 24

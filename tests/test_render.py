@@ -8,7 +8,8 @@ import torch
 from fabricate import source, write_takes
 
 from rnktm_bench import InputError, preview, render, verify
-from rnktm_bench.generators.rendering import layouts, studio
+from rnktm_bench.generators.labelled_video import layouts
+from rnktm_bench.generators.renderers import opengl as studio
 from rnktm_bench.loaders import (
     IXMAS,
     NTU60,
@@ -72,7 +73,7 @@ def test_each_loader_reads_its_rendered_layout(small, layout, kind, views):
 
 
 def test_boxes_and_calibration_match_the_pixels(small, monkeypatch):
-    monkeypatch.setattr("rnktm_bench.generators.rendering.shoot.furnish", lambda *a: [])
+    monkeypatch.setattr("rnktm_bench.generators.labelled_video.shoot.furnish", lambda *a: [])
     dataset = IXMAS(small("ixmas-frames", ["kick"], size=(200, 150)))
     for index, (frames, _) in enumerate(dataset):
         truth, body = dataset.truth(index), (frames != frames[0, :, :1, :1]).any(1).numpy()

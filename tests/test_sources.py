@@ -10,9 +10,9 @@ from rigs import rig_text, with_cmu_legs
 
 from rnktm_bench import InputError
 from rnktm_bench.generators.mocap import cmu
+from rnktm_bench.generators.mocap.repeats import find_repeats, signature
+from rnktm_bench.generators.mocap.sources import find_source, read_take_ids
 from rnktm_bench.generators.mocap.takes import find_takes
-from rnktm_bench.generators.repeats import find_repeats, signature
-from rnktm_bench.generators.sources import find_source, read_take_ids
 
 
 def test_takes_are_found_at_any_depth_in_natural_order(tmp_path):

@@ -7,9 +7,9 @@ from scipy.spatial.transform import Rotation
 
 from rnktm_bench import InputError
 from rnktm_bench.generators.mocap.bvh import parse_bvh
+from rnktm_bench.generators.mocap.motion import JOINT, JOINTS, Motion
 from rnktm_bench.generators.mocap.standardise import standardise
 from rnktm_bench.generators.mocap.takes import find_takes
-from rnktm_bench.generators.motion import JOINT, JOINTS, Motion
 
 KICK = performance()
 Z_UP = Rotation.from_euler("x", 90, degrees=True).as_matrix()

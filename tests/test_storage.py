@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rnktm_bench.storage import atomic_folder
+from rnktm_bench._support.storage import atomic_folder
 
 
 def test_an_empty_folder_is_filled_where_none_can_be_replaced(tmp_path, monkeypatch):

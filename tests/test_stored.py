@@ -10,8 +10,8 @@ import pytest
 from pyarrow import parquet
 
 import rnktm_bench as rb
-from rnktm_bench.generators.clips.clip_set import ClipSet
 from rnktm_bench.loaders import ClipCSV
+from rnktm_bench.methods.motion_lift.clip_set import ClipSet
 
 OWN = {"protocol": "own-pairwise", "data": "own", "pattern": "{label}/{view}/{subject}"}
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from rnktm_bench import RNKTM, InputError, MotionLift
-from rnktm_bench.features.codebook import Codebook, root_normalised
-from rnktm_bench.features.tracks import Tracks, informative
+from rnktm_bench.tracking.codebook import Codebook, root_normalised
+from rnktm_bench.tracking.tracks import Tracks, informative
 
 
 def with_steps(steps):

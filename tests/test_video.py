@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from fabricate import moving_patch, write_video
 
-from rnktm_bench.features.cache import tracks_of
-from rnktm_bench.features.profile import RECOGNITION, VideoProfile
+from rnktm_bench.data.cache import tracks_of
+from rnktm_bench.tracking.profile import RECOGNITION, VideoProfile
 from rnktm_bench.video.decode import Video
 
 

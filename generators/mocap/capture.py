@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rnktm_bench.compiled import inlined, kernel
+from rnktm_bench._support.compiled import inlined, kernel
 from rnktm_bench.errors import InputError
 
 MAX_JOINTS = 1000

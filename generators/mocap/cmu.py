@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rnktm_bench.generators.motion import unit
-from rnktm_bench.paths import dataset_dir
-from rnktm_bench.storage import hold_lock
+from rnktm_bench._support.paths import dataset_dir
+from rnktm_bench._support.storage import hold_lock
+from rnktm_bench.generators.mocap.motion import unit
 
 URL = "http://mocap.cs.cmu.edu/allasfamc.zip"
 SHA256 = "4b0fc3a7ba3cbb2aa23948b4cefe7efa45edf864b2b5e00713659a4f2144a591"
@@ -61,7 +61,7 @@ def archive_path() -> Path:
 
 def download(url: str = URL, sha256: str = SHA256, folder: Path | None = None) -> Path:
     """Fetch the official zip (1.1 GB) unless it is here already, and check its SHA-256."""
-    from rnktm_bench.transfer import fetch
+    from rnktm_bench._support.downloads import fetch
 
     path = archive_path() if folder is None else folder / archive_path().name
     with hold_lock(path.parent, wait=True):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.generators.motion import JOINT, Motion
+from rnktm_bench.generators.mocap.motion import JOINT, Motion
 
 # In leg lengths: a second, which is faster than any sprinter, and a frame, which is above noise.
 FASTEST, _SHORTEST_LEAP = 15.0, 0.3

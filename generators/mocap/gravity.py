@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.generators.motion import (
+from rnktm_bench.generators.mocap.motion import (
     ANKLES,
     JOINT,
     UP,

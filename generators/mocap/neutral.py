@@ -5,8 +5,7 @@ import numpy as np
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.capture import Capture
 from rnktm_bench.generators.mocap.cmu import is_cmu_skeleton
-from rnktm_bench.generators.mocap.rig import toe_of
-from rnktm_bench.generators.motion import (
+from rnktm_bench.generators.mocap.motion import (
     ANKLES,
     JOINT,
     JOINTS,
@@ -21,6 +20,7 @@ from rnktm_bench.generators.motion import (
     turns_to_rest,
     unit,
 )
+from rnktm_bench.generators.mocap.rig import toe_of
 
 _FORWARD = np.cross(LEFT, UP)
 _TO_TOES = unit(_FORWARD - 0.58 * UP)  # 30 degrees down; real rigs have 15 to 40

@@ -7,7 +7,7 @@ import numpy as np
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.glitches import FASTEST
-from rnktm_bench.generators.motion import (
+from rnktm_bench.generators.mocap.motion import (
     ANKLES,
     JOINT,
     Motion,

@@ -4,10 +4,10 @@ import numpy as np
 
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.capture import FIRST_ROTATION, Capture
+from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.generators.mocap.names import joints_named, limbs_by_name
 from rnktm_bench.generators.mocap.proportions import misfit
 from rnktm_bench.generators.mocap.shape import limbs_by_shape
-from rnktm_bench.generators.motion import unit
 
 # How clearly the joints must bend one way, as a sine, to tell the sides with and without names.
 _OVERRULES_NAMES, _TELLS_SIDES = 0.15, 0.02

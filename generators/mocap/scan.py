@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rnktm_bench.compiled import bare_kernel
+from rnktm_bench._support.compiled import bare_kernel
 
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(309)])
 _MOST_DIGITS = 18  # that an integer holds; later ones are below a float's precision

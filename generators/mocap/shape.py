@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rnktm_bench.generators.mocap.capture import Capture
+from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.generators.mocap.proportions import misfit
-from rnktm_bench.generators.motion import unit
 
 # Fingers, faces and hair add hundreds of branches, but short ones.
 _MOST_BRANCHES = 48

@@ -5,10 +5,7 @@ import numpy as np
 from rnktm_bench.generators.mocap.capture import Capture
 from rnktm_bench.generators.mocap.glitches import mend
 from rnktm_bench.generators.mocap.gravity import UP_AXES, find_up
-from rnktm_bench.generators.mocap.neutral import neutral_rotations
-from rnktm_bench.generators.mocap.plausibility import check_limbs, check_root, check_two_legged
-from rnktm_bench.generators.mocap.rig import find_joints
-from rnktm_bench.generators.motion import (
+from rnktm_bench.generators.mocap.motion import (
     JOINT,
     LIMB_DIRECTIONS,
     UP,
@@ -17,6 +14,9 @@ from rnktm_bench.generators.motion import (
     midpoint,
     shortest_turn,
 )
+from rnktm_bench.generators.mocap.neutral import neutral_rotations
+from rnktm_bench.generators.mocap.plausibility import check_limbs, check_root, check_two_legged
+from rnktm_bench.generators.mocap.rig import find_joints
 
 # Raise this whenever the same file would give another motion. Caches and resumed runs heed it.
 VERSION = 2

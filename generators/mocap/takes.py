@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
+from rnktm_bench._support.paths import files_below, is_hidden, natural, printable
+from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.generators.mocap.acclaim import parse_amc, parse_asf
 from rnktm_bench.generators.mocap.bvh import parse_bvh
 from rnktm_bench.generators.mocap.capture import Capture
+from rnktm_bench.generators.mocap.motion import Motion
 from rnktm_bench.generators.mocap.standardise import VERSION, standardise
-from rnktm_bench.generators.motion import Motion
-from rnktm_bench.paths import files_below, is_hidden, natural, printable
-from rnktm_bench.storage import fingerprint
 
 log = logging.getLogger(__name__)
 

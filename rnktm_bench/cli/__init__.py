@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from rnktm_bench import __version__
+from rnktm_bench._support.paths import explaining_cache_errors
 from rnktm_bench.cli import (
     check,
     datasets,
@@ -32,7 +33,6 @@ from rnktm_bench.cli import (
     train,
 )
 from rnktm_bench.errors import InputError
-from rnktm_bench.paths import explaining_cache_errors
 
 app = typer.Typer(
     no_args_is_help=True,

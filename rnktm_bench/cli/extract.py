@@ -51,14 +51,10 @@ def extract(
     """Extract dense trajectories as Wang's release 1.2 does, with its flags and its text."""
     import cv2
 
-    from rnktm_bench.features.extract import Extraction
-    from rnktm_bench.features.extract_files import (
-        extract_to_file,
-        extract_to_folder,
-        write_text,
-    )
-    from rnktm_bench.features.settings import TrackerSettings
-    from rnktm_bench.parallel import on_cluster
+    from rnktm_bench._support.parallel import on_cluster
+    from rnktm_bench.tracking.extract import Extraction
+    from rnktm_bench.tracking.extract_files import extract_to_file, extract_to_folder, write_text
+    from rnktm_bench.tracking.settings import TrackerSettings
 
     cv2.setNumThreads(1)  # --workers alone decides how many cores are used
     cells = given(spatial_cells=spatial_cells, temporal_cells=temporal_cells)

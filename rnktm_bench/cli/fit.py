@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rnktm_bench.cli.options import FPS, Device, Networks, Pattern, Workers
-from rnktm_bench.methods import DESCRIPTOR_METHODS
+from rnktm_bench.methods.registry import DESCRIPTOR_METHODS
 
 
 def fit(

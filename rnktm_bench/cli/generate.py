@@ -60,16 +60,16 @@ def generate(
     up: Up = None,
 ) -> None:
     """Build a multi-view trajectory corpus from motion capture."""
-    from rnktm_bench.features.codebook import Codebook
-    from rnktm_bench.generators.cameras import read_cameras
-    from rnktm_bench.generators.clips.clip_set import ClipSettings
-    from rnktm_bench.generators.clips.generate import generate_clips
-    from rnktm_bench.generators.generate import generate
-    from rnktm_bench.generators.manifest import CYLINDER_CORPUS, CorpusSettings
+    from rnktm_bench._support.parallel import on_cluster
+    from rnktm_bench._support.paths import SHIPPED_CODEBOOK
+    from rnktm_bench.generators.corpus.generate import generate
+    from rnktm_bench.generators.corpus.manifest import CYLINDER_CORPUS, CorpusSettings
     from rnktm_bench.generators.mocap import cmu
-    from rnktm_bench.generators.sources import find_source, read_take_ids
-    from rnktm_bench.parallel import on_cluster
-    from rnktm_bench.paths import PRETRAINED_RNKTM
+    from rnktm_bench.generators.mocap.sources import find_source, read_take_ids
+    from rnktm_bench.generators.scene.cameras import read_cameras
+    from rnktm_bench.methods.motion_lift.clip_set import ClipSettings
+    from rnktm_bench.methods.motion_lift.generate import generate_clips
+    from rnktm_bench.tracking.codebook import Codebook
 
     if download and mocap:
         raise InputError("--download fetches CMU as the source, so it cannot go with --mocap")
@@ -91,7 +91,7 @@ def generate(
     settings = CorpusSettings(**(dict(CYLINDER_CORPUS) if model == "nktm" else {}) | options)
     reused = None
     if codebook:
-        reused = Codebook.load(PRETRAINED_RNKTM if codebook == "pretrained" else Path(codebook))
+        reused = Codebook.load(SHIPPED_CODEBOOK if codebook == "pretrained" else Path(codebook))
     if download:
         cmu.download()
     source = find_source(mocap, dict(map(_frame_rate, fps or [])))

@@ -12,8 +12,8 @@ def list_names(what: Annotated[Literal["protocols", "methods", "datasets"], Argu
 
         rows = {name: protocol.description for name, protocol in PROTOCOLS.items()}
     elif what == "methods":
-        from rnktm_bench.methods import METHODS
         from rnktm_bench.methods.lookup import installed_methods
+        from rnktm_bench.methods.registry import METHODS
 
         rows = {name: method.description for name, method in METHODS.items()}
         rows |= {name: f"Installed: {path}" for name, path in installed_methods().items()}

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from rnktm_bench._support.tabular import inert
 from rnktm_bench.cli.options import FPS, Device, Workers
-from rnktm_bench.tabular import inert
 
 
 def predict(

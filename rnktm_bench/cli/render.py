@@ -38,8 +38,8 @@ def render(
     workers: Workers = None,
 ) -> None:
     """Render labelled multi-view video from motion capture, in a dataset's layout."""
-    from rnktm_bench.generators.cameras import read_cameras
-    from rnktm_bench.generators.rendering.render import render
+    from rnktm_bench.generators.labelled_video.render import render
+    from rnktm_bench.generators.scene.cameras import read_cameras
 
     render(
         mocap,

@@ -25,11 +25,11 @@ def train(
 ) -> None:
     """Train a model on a corpus, with no action labels."""
     from rnktm_bench import train
-    from rnktm_bench.models.card import DEFAULT_TRAINING
+    from rnktm_bench.methods.registry import NETWORKS, load
 
     if all_sequences and model == "motion-lift":
         raise InputError("--all-sequences is for nktm and r-nktm")
     options = given(seed=seed, all_sequences=all_sequences or None, epochs=epochs)
-    usual = DEFAULT_TRAINING[model]
+    usual = load(NETWORKS[model].settings)
     settings = type(usual)(**dict(usual) | options)
     train(corpus, out, settings, model=model, device=device)

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from rnktm_bench.evaluation.protocols import PROTOCOLS, Protocol
+from rnktm_bench.data.protocol import Protocol
+from rnktm_bench.evaluation.protocols import PROTOCOLS
 
 
 def data_arguments(

@@ -7,12 +7,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from rnktm_bench.data.cache import CachedVideo
+from rnktm_bench.data.clip import Clip, TrackedClip, VideoClip
+from rnktm_bench.data.poses import Poses
 from rnktm_bench.errors import InputError
-from rnktm_bench.evaluation.specimens import Specimen, film_specimens
-from rnktm_bench.generators.sources import builtin_source
+from rnktm_bench.evaluation.check_clips import Example, film_examples
+from rnktm_bench.generators.mocap.sources import builtin_source
 from rnktm_bench.methods.base import Context, Method, Training, checked_labels, new_context
-from rnktm_bench.methods.clips import Clip, TrackedClip
 from rnktm_bench.methods.lookup import Wanted, find_method
+from rnktm_bench.video.decode import Video
 
 # They have gaps, as when a fold lacks a class.
 _ACTIONS = {0: "sit-down", 2: "wave", 5: "walk"}
@@ -51,12 +54,31 @@ def check_method(
     return findings
 
 
+@dataclass(frozen=True)
+class _Labelled:
+    clip: Clip
+    label: int
+    subject: str
+    poses: Poses
+    boxes: np.ndarray
+
+
+def _labelled(example: Example, cache: Path) -> _Labelled:
+    places = example.poses.places
+    boxes = np.hstack([places.min(1), places.max(1)]).clip(0, 1).astype(np.float32)
+    clip = VideoClip(CachedVideo(Video(example.video), cache))
+    return _Labelled(clip, example.label, example.subject, example.poses, boxes)
+
+
 class _Trial:
     def __init__(self, kind: type[Method], context: Context, folder: Path) -> None:
         mocap = builtin_source(1, 1) if "mocap" in kind.needs else None
         self.kind, self.context = kind, replace(context, mocap=mocap)
-        self.source, self.target, self.others, self.odd = film_specimens(_ACTIONS, folder)
-        self.tested = [specimen.clip for specimen in self.others]
+        self.source, self.target, self.others, self.odd = (
+            [_labelled(example, folder) for example in group]
+            for group in film_examples(_ACTIONS, folder)
+        )
+        self.tested = [example.clip for example in self.others]
 
     def rules(self) -> dict[str, Callable[[], None]]:
         return {
@@ -81,8 +103,8 @@ class _Trial:
             )
 
     def learns(self) -> None:
-        predicted = self._predict([specimen.clip for specimen in self.source])
-        right = np.equal(predicted, [specimen.label for specimen in self.source]).sum()
+        predicted = self._predict([example.clip for example in self.source])
+        right = np.equal(predicted, [example.label for example in self.source]).sum()
         if right <= len(predicted) / 2:
             raise InputError(f"it labels only {right} of its {len(predicted)} training clips right")
 
@@ -94,12 +116,12 @@ class _Trial:
             )
 
     def copes(self) -> None:
-        self._predict([specimen.clip for specimen in self.odd])
+        self._predict([example.clip for example in self.odd])
         self.method.fit(self._training(self.source + self.odd, self.target + self.odd))
 
     def starts_afresh(self) -> None:
         other = dict(zip(_ACTIONS, np.roll(list(_ACTIONS), 1), strict=True))
-        mislabelled = [replace(specimen, label=other[specimen.label]) for specimen in self.others]
+        mislabelled = [replace(example, label=other[example.label]) for example in self.others]
         self.method.fit(self._training(mislabelled, mislabelled))
         self.method.fit(self._training(self.source, self.target))
         if self._predict(self.tested) != self.first:
@@ -112,22 +134,22 @@ class _Trial:
         if "video" in self.kind.needs:
             return
         source, target = (
-            [replace(s, clip=TrackedClip(s.clip.tracks, s.clip.seconds)) for s in specimens]
-            for specimens in (self.source, self.target)
+            [replace(s, clip=TrackedClip(s.clip.tracks, s.clip.seconds)) for s in examples]
+            for examples in (self.source, self.target)
         )
         self.method = self.kind(replace(self.context, has_video=False))
         self.method.fit(self._training(source, target))
-        self._predict([specimen.clip for specimen in target])
+        self._predict([example.clip for example in target])
 
-    def _training(self, source: list[Specimen], target: list[Specimen]) -> Training:
+    def _training(self, source: list[_Labelled], target: list[_Labelled]) -> Training:
         needs = self.kind.needs
         return Training(
-            [specimen.clip for specimen in source],
-            np.array([specimen.label for specimen in source]),
-            np.array([specimen.subject for specimen in source]),
-            [specimen.clip for specimen in target if "target view" in needs],
-            [specimen.poses for specimen in source if "skeletons" in needs],
-            [specimen.boxes for specimen in source if "boxes" in needs],
+            [example.clip for example in source],
+            np.array([example.label for example in source]),
+            np.array([example.subject for example in source]),
+            [example.clip for example in target if "target view" in needs],
+            [example.poses for example in source if "skeletons" in needs],
+            [example.boxes for example in source if "boxes" in needs],
             [(a.clip, b.clip) for a, b in zip(source, target, strict=True) if "pairs" in needs],
         )
 

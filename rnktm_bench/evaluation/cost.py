@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 
+from rnktm_bench.data.clip import Clip, extract_feature
 from rnktm_bench.evaluation.pairs import PairSupply
 from rnktm_bench.evaluation.plan import Plan
 from rnktm_bench.evaluation.results import Cost
-from rnktm_bench.evaluation.stage import Stage
-from rnktm_bench.features.feature import Feature
+from rnktm_bench.evaluation.supply import ClipSupply
 from rnktm_bench.methods.base import Method
-from rnktm_bench.methods.clips import Clip, extract_feature
-from rnktm_bench.methods.held import bytes_held
-from rnktm_bench.methods.outside import OutsideMethod
+from rnktm_bench.methods.own.adapter import OutsideMethod
+from rnktm_bench.methods.own.held import bytes_held
+from rnktm_bench.tracking.feature import Feature
 
 
 class CostMeter:
@@ -21,7 +21,7 @@ class CostMeter:
 
     def __init__(self, plan: Plan, scratch: Path, workers: int) -> None:
         self.plan, self.scratch, self.workers = plan, scratch, workers
-        self.fit, infos = plan.fits_by_target[0], plan.source.infos
+        self.fit, infos = plan.fits_by_target[0], plan.data.infos
         last = max(infos[i].label for i in self.fit.train)
         self.added = [i for i in self.fit.train if infos[i].label == last]
         self.before = replace(self.fit, train=[i for i in self.fit.train if infos[i].label < last])
@@ -29,7 +29,7 @@ class CostMeter:
 
     def measure(self, method: Method, seed: int, pairs: PairSupply | None) -> Cost:
         # New stages, so that nothing is left of what the evaluation derived from its clips.
-        known, unseen = Stage(self.plan), Stage(self.plan, self.scratch)
+        known, unseen = ClipSupply(self.plan), ClipSupply(self.plan, self.scratch)
         adding = self._extract(method, "added", unseen.training_clips(self.added))
         testing = self._extract(method, "tested", unseen.test_clips(self.fit.test))
         before, after = (

@@ -8,18 +8,19 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
+from rnktm_bench._support.paths import cache_dir
+from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.cost import CostMeter
 from rnktm_bench.evaluation.pairs import Stereo
-from rnktm_bench.evaluation.protocols import Protocol, find_protocol
+from rnktm_bench.evaluation.protocols import find_protocol
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.runner import Runner
-from rnktm_bench.generators.sources import MotionSource
-from rnktm_bench.methods import DEFAULT_METHODS
+from rnktm_bench.generators.mocap.sources import MotionSource
 from rnktm_bench.methods.base import Models, new_context
-from rnktm_bench.methods.kcca_settings import KCCASettings
+from rnktm_bench.methods.kcca.settings import KCCASettings
 from rnktm_bench.methods.lookup import Wanted, find_methods
-from rnktm_bench.paths import cache_dir
+from rnktm_bench.methods.registry import DEFAULT_METHODS
 
 _MAX_SEEDS = 1000
 

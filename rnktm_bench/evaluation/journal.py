@@ -10,13 +10,13 @@ from typing import Any
 
 import rnktm_bench
 from rnktm_bench import generators, loaders
+from rnktm_bench._support.records import Document
+from rnktm_bench._support.storage import fingerprint, read_document, write_document
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.plan import Fit
 from rnktm_bench.evaluation.result_files import read_result
 from rnktm_bench.evaluation.results import SUFFIX, CellResult, Result
-from rnktm_bench.methods.files_read import are_unchanged
-from rnktm_bench.records import Document
-from rnktm_bench.storage import fingerprint, read_document, write_document
+from rnktm_bench.methods.own.files_read import are_unchanged
 
 
 class FitRecord(Document):

@@ -5,15 +5,15 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rnktm_bench._support.storage import fingerprint
+from rnktm_bench.data.cache import CachedVideo
+from rnktm_bench.data.clip import Clip, Pair, VideoClip
 from rnktm_bench.evaluation.plan import Fit, Plan
-from rnktm_bench.evaluation.sources import Source
-from rnktm_bench.features.cache import CachedVideo
-from rnktm_bench.generators.rendering.stereo_set import render_stereo_set
-from rnktm_bench.generators.sources import MotionSource
+from rnktm_bench.evaluation.protocol_data import ProtocolData
+from rnktm_bench.generators.labelled_video.stereo_set import render_stereo_set
+from rnktm_bench.generators.mocap.sources import MotionSource
 from rnktm_bench.loaders.rendered import find_renderings
 from rnktm_bench.loaders.stereo import StereoPairs
-from rnktm_bench.methods.clips import Clip, Pair, VideoClip
-from rnktm_bench.storage import fingerprint
 from rnktm_bench.video.files import open_footage
 
 TRAINING = "training"
@@ -50,39 +50,39 @@ def supply_pairs(
         )
         return PairSupply("target-camera pairs", TRAINING, objection="" if enough else objection)
     if stereo is None:
-        folder, origin = render_stereo_set(mocap, plan.source.motions, workers)
-        return _from_videos(StereoPairs(folder), f"rendered {origin}", plan.source)
-    return _from_videos(stereo, "stereo videos", plan.source)
+        folder, origin = render_stereo_set(mocap, plan.data.motions, workers)
+        return _from_videos(StereoPairs(folder), f"rendered {origin}", plan.data)
+    return _from_videos(stereo, "stereo videos", plan.data)
 
 
-def _from_videos(stereo: StereoPairs, name: str, source: Source) -> PairSupply:
+def _from_videos(stereo: StereoPairs, name: str, data: ProtocolData) -> PairSupply:
     footage = [stereo.footage(index) for index in range(len(stereo))]
     paths = sorted({view.path for pair in footage for view in pair})
     kind = "rendered pairs" if stereo.is_rendered else "stereo pairs"
     return PairSupply(
-        "target-camera pairs" if stereo.dataset == source.summary.name else kind,
+        "target-camera pairs" if stereo.dataset == data.summary.name else kind,
         name,
         fingerprint([view.fingerprint() for pair in footage for view in pair]),
         [(VideoClip(CachedVideo(left)), VideoClip(CachedVideo(right))) for left, right in footage],
-        _leak(paths, source),
+        _leak(paths, data),
     )
 
 
-def _leak(paths: Collection[Path], source: Source) -> str:
+def _leak(paths: Collection[Path], data: ProtocolData) -> str:
     for path in paths:
-        if source.holds(open_footage(path)):
+        if data.holds(open_footage(path)):
             return (
                 f"its stereo video {path.name} is part of the dataset; "
                 f"`--stereo {TRAINING}` takes from there only pairs that are not tested"
             )
     renderings = find_renderings({path.parent for path in paths})
-    if tested := {take.id for one in renderings for take in one.takes} & set(source.motions):
+    if tested := {take.id for one in renderings for take in one.takes} & set(data.motions):
         return f"its stereo videos show takes that are tested, such as {min(tested)}"
     return ""
 
 
 def _filmed_together(plan: Plan, fit: Fit) -> list[tuple[int, int]]:
-    performances, infos = plan.source.performances, plan.source.infos
+    performances, infos = plan.data.performances, plan.data.infos
     barred = {"", *(performances[index] for index in fit.test)}
     in_target_view = defaultdict(list)
     for index in fit.target:

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from rnktm_bench.data.protocol import RULES, Protocol
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.evaluation.protocols import RULES, Protocol
+from rnktm_bench.evaluation.protocol_data import ProtocolData
 from rnktm_bench.evaluation.results import Cell, CellResult, Result, fold_numbers
-from rnktm_bench.evaluation.sources import Source
 from rnktm_bench.loaders.selection import pick
 
 log = logging.getLogger(__name__)
@@ -32,17 +32,17 @@ class Fit:
 
 
 class Plan:
-    def __init__(self, protocol: Protocol, source: Source) -> None:
-        self.protocol, self.source = protocol, source
-        self._views = np.array([info.view for info in source.infos])
-        self._subjects = np.array([info.subject for info in source.infos])
-        self.left_out = tuple(source.known_copies)
-        self._used = ~np.isin(range(len(source.infos)), self.left_out)
+    def __init__(self, protocol: Protocol, data: ProtocolData) -> None:
+        self.protocol, self.data = protocol, data
+        self._views = np.array([info.view for info in data.infos])
+        self._subjects = np.array([info.subject for info in data.infos])
+        self.left_out = tuple(data.known_copies)
+        self._used = ~np.isin(range(len(data.infos)), self.left_out)
         try:
-            self.cells = protocol_cells(protocol, source.summary.views)
+            self.cells = protocol_cells(protocol, data.summary.views)
             tested = self._test_side()
         except InputError as error:
-            raise InputError(f"{source.where}: {protocol.name}: {error}") from None
+            raise InputError(f"{data.where}: {protocol.name}: {error}") from None
         self.test_only = None if tested is None else tuple(np.flatnonzero(tested).tolist())
         # One for each fold and set of source views, unless a method is fitted to its target too.
         self.fits, self.fits_by_target = self._fits(False), self._fits(True)
@@ -51,7 +51,7 @@ class Plan:
         if untrained := self.heading(method="", seed=0, versions={}).untrained_classes():
             log.warning(
                 "%s: a fit is tested on %s with no such training clip, so results are marked",
-                source.where,
+                data.where,
                 ", ".join(map(repr, untrained)),
             )
 
@@ -60,8 +60,8 @@ class Plan:
         return Result(
             protocol=self.protocol,
             status="failed",
-            data=self.source.summary,
-            clips=tuple(self.source.infos),
+            data=self.data.summary,
+            clips=tuple(self.data.infos),
             test_only=self.test_only,
             left_out=self.left_out,
             cells={name: CellResult(**dict(cell)) for name, cell in self.cells.items()},
@@ -84,9 +84,9 @@ class Plan:
         return np.flatnonzero(np.isin(self._views, list(views)) & among & self._used).tolist()
 
     def _test_side(self) -> np.ndarray | None:
-        protocol, subjects = self.protocol, self.source.summary.subjects
+        protocol, subjects = self.protocol, self.data.summary.subjects
         if protocol.split:
-            if not (splits := self.source.splits()):
+            if not (splits := self.data.splits()):
                 raise InputError("this dataset names no split")
             return np.array(choose("split", protocol.split, splits))
         if protocol.test_subjects:
@@ -95,14 +95,14 @@ class Plan:
 
     def _folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Which clips may be trained on, and which tested."""
-        folds = np.array(fold_numbers(self.protocol, self.source.infos, self.test_only))
+        folds = np.array(fold_numbers(self.protocol, self.data.infos, self.test_only))
         for fold in [1] if self.test_only is not None else range(folds.max() + 1):
             tested = folds == fold
             yield ~tested if self.protocol.separates_clips else tested, tested
 
     def _check(self) -> None:
-        where, name, infos = self.source.where, self.protocol.name, self.source.infos
-        names = {number: name for name, number in self.source.summary.views.items()}
+        where, name, infos = self.data.where, self.protocol.name, self.data.infos
+        names = {number: name for name, number in self.data.summary.views.items()}
         needed = {view for cell in self.cells.values() for view in (*cell.sources, *cell.targets)}
         if absent := needed - set(self._views.tolist()):
             raise InputError(
@@ -118,12 +118,12 @@ class Plan:
                 )
 
     def _refuse_copies(self) -> None:
-        copies = self.source.copies
+        copies = self.data.copies
         for fit in self.fits if copies else ():
             trained = {copies[index]: index for index in fit.train if index in copies}
             leaks = [(i, trained[copies[i]]) for i in fit.test if copies.get(i) in trained]
             if leaks:
-                tested, original = map(self.source.place, leaks[0])
+                tested, original = map(self.data.place, leaks[0])
                 raise InputError(
                     f"{tested}: the same clip as {original}, which {self.protocol.name} would "
                     f"train on before testing it; remove one of each such pair ({len(leaks)} in "

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from rnktm_bench._support.paths import files_below
+from rnktm_bench._support.storage import as_document, read_json
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.results import SUFFIX, Result, outcome_hash
-from rnktm_bench.paths import files_below
-from rnktm_bench.storage import as_document, read_json
 
 
 def load_results(path: str | Path | Sequence[str | Path]) -> list[Result]:

@@ -9,13 +9,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from rnktm_bench._support.records import Document, Record
+from rnktm_bench._support.storage import fingerprint, write_document
+from rnktm_bench.data.protocol import Protocol
+from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.errors import InputError
-from rnktm_bench.evaluation.protocols import Protocol
 from rnktm_bench.evaluation.statistics import Tally
 from rnktm_bench.evaluation.upgrade import upgraded_result
-from rnktm_bench.loaders.clips import ClipInfo, DataSummary
-from rnktm_bench.records import Document, Record
-from rnktm_bench.storage import fingerprint, write_document
 
 SUFFIX = ".result.json"
 

@@ -10,26 +10,26 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rnktm_bench import __version__
+from rnktm_bench._support.progress import with_progress
+from rnktm_bench._support.storage import fingerprint
+from rnktm_bench.data.clip import extract_feature
+from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError, is_disk_full
 from rnktm_bench.evaluation.command import arguments, data_arguments
 from rnktm_bench.evaluation.cost import CostMeter
 from rnktm_bench.evaluation.journal import FitRecord, Journal, cells_of, code_fingerprint
 from rnktm_bench.evaluation.pairs import PairSupply, Stereo, open_stereo, supply_pairs
 from rnktm_bench.evaluation.plan import Fit, Plan
-from rnktm_bench.evaluation.protocols import Protocol
+from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.results import Result
-from rnktm_bench.evaluation.sources import open_source
-from rnktm_bench.evaluation.stage import Stage
-from rnktm_bench.features.profile import RECOGNITION
+from rnktm_bench.evaluation.supply import ClipSupply
 from rnktm_bench.generators.mocap import cmu
-from rnktm_bench.generators.sources import MotionSource, find_source
+from rnktm_bench.generators.mocap.sources import MotionSource, find_source
 from rnktm_bench.methods.base import Context, Method
-from rnktm_bench.methods.clips import extract_feature
 from rnktm_bench.methods.lookup import Choice
-from rnktm_bench.methods.outside import OutsideMethod
+from rnktm_bench.methods.own.adapter import OutsideMethod
 from rnktm_bench.methods.pretraining import learnt_from
-from rnktm_bench.progress import with_progress
-from rnktm_bench.storage import fingerprint
+from rnktm_bench.tracking.profile import RECOGNITION
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +57,14 @@ class Runner:
     ) -> None:
         self._given_mocap = find_source(mocap) if isinstance(mocap, str | Path) else mocap
         self._stereo, self.folder, self.workers = open_stereo(stereo), folder, workers
-        self.source = open_source(protocol, data, actors, pattern, workers, fps)
-        self.plan, summary = Plan(protocol, self.source), self.source.summary
-        self.stage = Stage(self.plan)
+        self.data = open_data(protocol, data, actors, pattern, workers, fps)
+        self.plan, summary = Plan(protocol, self.data), self.data.summary
+        self.clips = ClipSupply(self.plan)
         self._data_arguments = data_arguments(protocol, data, actors, pattern, fps)
         self.meter: CostMeter | None = None
         if folder:
             folder.mkdir(parents=True, exist_ok=True)  # fail before the long part, not after
-        log.info("Data: %s (%s), %d clips", summary.variant, summary.origin, len(self.source.infos))
+        log.info("Data: %s (%s), %d clips", summary.variant, summary.origin, len(self.data.infos))
         if missing := summary.missing_clips:
             log.warning("%d clips are missing, so results are marked incomplete", missing)
 
@@ -77,7 +77,7 @@ class Runner:
             result = result.model_copy(update={"needs": kind.needs})
             if not (reason := self._unmet_need(kind)):
                 method = self.start(kind, context)
-                if seen := set(method.takes_seen) & set(self.source.takes):
+                if seen := set(method.takes_seen) & set(self.data.takes):
                     reason = f"it has already seen takes that are tested, such as {min(seen)}"
             if reason:
                 result = result.model_copy(update={"status": "skipped", "reason": reason})
@@ -101,7 +101,7 @@ class Runner:
 
     def start(self, kind: type[M], context: Context) -> M:
         mocap = self._mocap if "mocap" in kind.needs else None
-        return kind(replace(context, mocap=mocap, has_video=not self.source.lacks("video")))
+        return kind(replace(context, mocap=mocap, has_video=not self.data.lacks("video")))
 
     def pairs_for(self, method: Method) -> PairSupply | None:
         return self._pairs if "pairs" in method.needs else None
@@ -129,7 +129,7 @@ class Runner:
                 return "it needs target-view clips of the training subjects, and there are none"
         if "pairs" in kind.needs and self._pairs.objection:
             return self._pairs.objection
-        return next(filter(None, map(self.source.lacks, kind.needs)), None)
+        return next(filter(None, map(self.data.lacks, kind.needs)), None)
 
     def _finish(self, method: Method, heading: Result) -> Result:
         journal = Journal(self.folder, heading)
@@ -168,25 +168,25 @@ class Runner:
 
     def _extract(self, method: Method) -> None:
         fits = self._fits(method)
-        clips = self.stage.training_clips(sorted({i for fit in fits for i in fit.train}))
+        clips = self.clips.training_clips(sorted({i for fit in fits for i in fit.train}))
         others = {i for fit in fits for i in fit.test}
         others |= {i for fit in fits for i in fit.target if "target view" in method.needs}
-        clips += self.stage.test_clips(sorted(others))
+        clips += self.clips.test_clips(sorted(others))
         try:
             for feature in method.features:
                 extract_feature(feature, clips, self.workers)
         except InputError as error:
             raise _DataError(error) from None
-        pairs = (pair for fit in fits for pair in self.stage.pairs(fit, self.pairs_for(method)))
+        pairs = (pair for fit in fits for pair in self.clips.pairs(fit, self.pairs_for(method)))
         paired = list(dict.fromkeys(clip for pair in pairs for clip in pair))
         for feature in method.pair_features:
             extract_feature(feature, paired, self.workers)
 
     def _fit(self, method: Method, fit: Fit, seed: int) -> FitRecord:
-        training = self.stage.training(method, fit, seed, self.pairs_for(method))
+        training = self.clips.training(method, fit, seed, self.pairs_for(method))
         started = time.perf_counter()
         chosen = method.fit(training)
-        predictions = self.stage.predict(method.predict, fit.test, seed)
+        predictions = self.clips.predict(method.predict, fit.test, seed)
         seconds = time.perf_counter() - started
         files = method.files_read()
         return FitRecord(
@@ -204,8 +204,8 @@ class Runner:
     @cached_property
     def _still(self) -> list[str]:
         used = sorted({i for fit in self.plan.fits for i in fit.train + fit.test})
-        clips = zip(used, self.stage.test_clips(used), strict=True)
-        still = [self.source.infos[i].id for i, clip in clips if not clip.tracks()]
+        clips = zip(used, self.clips.test_clips(used), strict=True)
+        still = [self.data.infos[i].id for i, clip in clips if not clip.tracks()]
         if still:
             log.info("%d clips have no tracks; they count in the score", len(still))
         return still

@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 from rnktm_bench import __version__
+from rnktm_bench._support.tabular import inert, plain, read_table
+from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.command import arguments, data_arguments
 from rnktm_bench.evaluation.journal import FitRecord, cells_of
-from rnktm_bench.evaluation.protocols import Protocol
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.task import clip_ids, open_plan
 from rnktm_bench.methods.lookup import require_own_name
-from rnktm_bench.tabular import inert, plain, read_table
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def score(
     # A task that version 1 wrote still has the clips that are left out.
     spare = {c for number in range(len(plan.fits)) for c in clip_ids(plan, number, plan.left_out)}
     rows = [row for row in rows if _clip(row[2]) not in spare]
-    labels = _labels(rows, files, wanted, plan.source.summary.classes)
+    labels = _labels(rows, files, wanted, plan.data.summary.classes)
     heading = plan.heading(
         method=method,
         needs=("external", *saw),

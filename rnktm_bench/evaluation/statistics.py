@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rnktm_bench.storage import seeded
+from rnktm_bench._support.storage import seeded
 
 LEVEL = 0.05
 FEWEST_SUBJECTS = 6  # with fewer, even one that all favour has p = 2 / 2**subjects > LEVEL

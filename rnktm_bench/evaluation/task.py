@@ -5,15 +5,16 @@ import shutil
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from rnktm_bench._support.parallel import worker_count
+from rnktm_bench._support.progress import with_progress
+from rnktm_bench._support.records import Document
+from rnktm_bench._support.storage import atomic_folder, fingerprint, write_document
+from rnktm_bench._support.tabular import inert
+from rnktm_bench._support.threads import thread_mapper
+from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.evaluation.plan import Plan
-from rnktm_bench.evaluation.protocols import Protocol, find_protocol
-from rnktm_bench.evaluation.sources import open_source
-from rnktm_bench.parallel import worker_count
-from rnktm_bench.progress import with_progress
-from rnktm_bench.records import Document
-from rnktm_bench.storage import atomic_folder, fingerprint, write_document
-from rnktm_bench.tabular import inert
-from rnktm_bench.threads import thread_mapper
+from rnktm_bench.evaluation.protocol_data import open_data
+from rnktm_bench.evaluation.protocols import find_protocol
 
 
 class TaskRecord(Document):
@@ -38,7 +39,7 @@ def write_task(
 ) -> list[Path]:
     """A folder for each fit in the new folder `out`, with train.csv, test.csv and their clips."""
     plan = open_plan(protocol, data, actors, pattern, fps)
-    source, classes = plan.source, tuple(map(inert, plan.source.summary.classes))
+    source, classes = plan.data, tuple(map(inert, plan.data.summary.classes))
     names = [f"fit-{number + 1:0{len(str(len(plan.fits)))}}" for number in range(len(plan.fits))]
     sides = [
         (clip_ids(plan, number, fit.train), clip_ids(plan, number, fit.test))
@@ -92,7 +93,7 @@ def open_plan(
     fps: float | None,
 ) -> Plan:
     declared = find_protocol(protocol)
-    return Plan(declared, open_source(declared, data, actors, pattern, worker_count(None), fps))
+    return Plan(declared, open_data(declared, data, actors, pattern, worker_count(None), fps))
 
 
 def clip_ids(plan: Plan, fit: int, indices: Iterable[int]) -> dict[str, int]:
@@ -100,7 +101,7 @@ def clip_ids(plan: Plan, fit: int, indices: Iterable[int]) -> dict[str, int]:
 
     The letter in front keeps a spreadsheet from reading an id as a number.
     """
-    key = fingerprint(plan.protocol.name, plan.source.summary.fingerprint, fit)
+    key = fingerprint(plan.protocol.name, plan.data.summary.fingerprint, fit)
     return {f"c{fingerprint(f'{key} {index}'.encode())}": index for index in indices}
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from rnktm_bench.evaluation.published import PUBLISHED_COPIES
-from rnktm_bench.methods import METHODS
 from rnktm_bench.methods.pretraining import learnt_from
+from rnktm_bench.methods.registry import METHODS
 
 
 def upgraded_result(content: dict[str, Any]) -> dict[str, Any]:

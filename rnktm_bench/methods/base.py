@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 import numpy as np
 import torch
 
+from rnktm_bench._support.parallel import worker_count
+from rnktm_bench._support.paths import ASSETS
+from rnktm_bench.data.clip import Clip, Pair
+from rnktm_bench.data.poses import Poses
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.feature import Feature
-from rnktm_bench.loaders.poses import Poses
-from rnktm_bench.methods.clips import Clip, Pair
-from rnktm_bench.methods.kcca_settings import KCCASettings
-from rnktm_bench.methods.own_code import builtin_code
-from rnktm_bench.models.card import read_card
-from rnktm_bench.models.device import choose_device
-from rnktm_bench.models.stored import StoredModel
-from rnktm_bench.parallel import worker_count
-from rnktm_bench.paths import ASSETS
+from rnktm_bench.methods.kcca.settings import KCCASettings
+from rnktm_bench.methods.own.code import builtin_code
+from rnktm_bench.tracking.feature import Feature
+from rnktm_bench.training.card import model_name
+from rnktm_bench.training.device import choose_device
+from rnktm_bench.training.network import StoredModel
 
 if TYPE_CHECKING:
-    from rnktm_bench.generators.sources import MotionSource
+    from rnktm_bench.generators.mocap.sources import MotionSource
 
 Need = Literal["video", "target view", "skeletons", "boxes", "mocap", "pairs"]
 Models = str | Path | Sequence[str | Path] | None  # folders that `train` wrote
@@ -58,7 +58,7 @@ def new_context(
         raise InputError(f"seed must be from 0 to {2**32 - 1}, not {seed}")
     models: dict[str, Path] = {}
     for folder in map(Path, [model] if isinstance(model, str | Path) else model or ()):
-        kind = read_card(folder).model
+        kind = model_name(folder)
         if models.setdefault(kind, folder) != folder:
             raise InputError(f"{folder}: a second model of {kind}, after {models[kind]}")
     shared = seed, worker_count(workers), choose_device(device), models

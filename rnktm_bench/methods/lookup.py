@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.methods import METHODS
+from rnktm_bench.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from rnktm_bench.methods.base import Method
@@ -97,7 +97,7 @@ def _import(path: str) -> type:
 
 
 def _outside(kind: type, argument: str, name: str = "") -> Choice:
-    from rnktm_bench.methods.outside import adapted
+    from rnktm_bench.methods.own.adapter import adapted
 
     name = require_own_name(name or getattr(kind, "name", kind.__name__))
     return Choice(name, argument, partial(adapted, kind))

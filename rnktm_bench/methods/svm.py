@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rnktm_bench._support.storage import seeded
+from rnktm_bench.data.clip import Clip
 from rnktm_bench.methods.base import Method, Training
-from rnktm_bench.methods.clips import Clip
-from rnktm_bench.storage import seeded
 
 if TYPE_CHECKING:  # it takes a second to import, and `fit` and `predict` only describe clips
     from sklearn.svm import LinearSVC

@@ -7,20 +7,20 @@ from typing import Literal
 
 import numpy as np
 
+from rnktm_bench._support.parallel import map_processes
+from rnktm_bench._support.progress import with_progress
+from rnktm_bench._support.storage import fingerprint
+from rnktm_bench._support.threads import thread_mapper
+from rnktm_bench.data.cache import CachedVideo
+from rnktm_bench.data.clip import VideoClip
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.features.cache import CachedVideo
-from rnktm_bench.features.feature import Feature
-from rnktm_bench.features.profile import VideoProfile
-from rnktm_bench.features.stillness import is_still
-from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS
-from rnktm_bench.methods import DESCRIPTOR_METHODS, METHODS
 from rnktm_bench.methods.base import Context
-from rnktm_bench.methods.clips import VideoClip
+from rnktm_bench.methods.registry import DESCRIPTOR_METHODS, METHODS
 from rnktm_bench.methods.svm import DescriptorSVM
-from rnktm_bench.parallel import map_processes
-from rnktm_bench.progress import with_progress
-from rnktm_bench.storage import fingerprint
-from rnktm_bench.threads import thread_mapper
+from rnktm_bench.tracking.feature import Feature
+from rnktm_bench.tracking.profile import VideoProfile
+from rnktm_bench.tracking.stillness import is_still
+from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS
 
 SHORTEST_SECONDS, LONGEST_MINUTES = 0.5, 10
 

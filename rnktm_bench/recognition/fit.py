@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from rnktm_bench import __version__
+from rnktm_bench._support.paths import names_in
+from rnktm_bench._support.storage import atomic_folder, fingerprint, require_same
+from rnktm_bench.data.cache import CachedVideo
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.cache import CACHE_VERSION, CachedVideo
 from rnktm_bench.loaders.catalog import Catalog
-from rnktm_bench.loaders.own import own_layout
+from rnktm_bench.loaders.datasets.own import own_layout
 from rnktm_bench.methods.base import Models, new_context
 from rnktm_bench.methods.svm import DescriptorSVM
-from rnktm_bench.paths import names_in
 from rnktm_bench.recognition.describe import Objection, describe, networks_of, start_method
 from rnktm_bench.recognition.recogniser import (
     Recogniser,
@@ -25,7 +26,7 @@ from rnktm_bench.recognition.recogniser import (
     network_folder,
     network_folders,
 )
-from rnktm_bench.storage import atomic_folder, fingerprint, require_same
+from rnktm_bench.tracking.feature import CACHE_VERSION
 from rnktm_bench.video.files import USUAL_FPS, rate_for
 from rnktm_bench.video.frames import FrameFolder
 from rnktm_bench.video.scan import refuse_faulty

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rnktm_bench.data.cache import CachedVideo
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.cache import CachedVideo
 from rnktm_bench.methods.base import new_context
 from rnktm_bench.recognition.describe import Objection, Status, describe, networks_of, start_method
 from rnktm_bench.recognition.recogniser import Recogniser, network_folders

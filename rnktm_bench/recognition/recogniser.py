@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from rnktm_bench._support.paths import names_in
+from rnktm_bench._support.records import Document
+from rnktm_bench._support.storage import fingerprint, read_bundle, write_bundle
 from rnktm_bench.errors import InputError
-from rnktm_bench.paths import names_in
-from rnktm_bench.records import Document
-from rnktm_bench.storage import fingerprint, read_bundle, write_bundle
 
 _FILE, _NETWORKS = "recogniser.safetensors", "networks"
 _ARRAYS = ("weights", "biases", "descriptors")

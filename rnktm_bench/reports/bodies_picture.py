@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from rnktm_bench.features.tracks import TRACK_STEPS, Tracks
-from rnktm_bench.generators.bodies import PosedBody
-from rnktm_bench.generators.cameras import position_of, project
-from rnktm_bench.generators.motion import unit
-from rnktm_bench.storage import atomic_path
+from rnktm_bench._support.storage import atomic_path
+from rnktm_bench.generators.mocap.motion import unit
+from rnktm_bench.generators.scene.bodies import PosedBody
+from rnktm_bench.generators.scene.cameras import position_of, project
+from rnktm_bench.tracking.tracks import TRACK_STEPS, Tracks
 
 _HALF_WIDTH_PIXELS = 72
 _SHORTEST_TRAIL = 8  # steps

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from rnktm_bench._support.parallel import map_processes
+from rnktm_bench._support.progress import with_progress
+from rnktm_bench._support.storage import atomic_folder
+from rnktm_bench.data.cache import histogram_of
 from rnktm_bench.errors import InputError, require_extra
-from rnktm_bench.features.cache import histogram_of
-from rnktm_bench.features.profile import RECOGNITION
-from rnktm_bench.generators.corpus import Corpus, is_corpus
+from rnktm_bench.generators.corpus.reader import Corpus, is_corpus
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.registry import locate
-from rnktm_bench.models.rnktm import RNKTM
-from rnktm_bench.parallel import map_processes
-from rnktm_bench.progress import with_progress
+from rnktm_bench.methods.rnktm.network import RNKTM
 from rnktm_bench.reports.hub import Columns, Config, Ragged, code, write_hub_folder
-from rnktm_bench.storage import atomic_folder
+from rnktm_bench.tracking.profile import RECOGNITION
 
 _CLIPS_AT_ONCE = 256
 _CMU_CREDIT = (

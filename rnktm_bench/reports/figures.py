@@ -7,11 +7,11 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from rnktm_bench._support.storage import atomic_path
 from rnktm_bench.errors import choose
 from rnktm_bench.evaluation.results import Result
-from rnktm_bench.reports.result_figures import draw_contest
-from rnktm_bench.reports.standings import contests
-from rnktm_bench.storage import atomic_path
+from rnktm_bench.reports.result_figures import draw_ranking
+from rnktm_bench.reports.standings import rankings
 
 log = logging.getLogger(__name__)
 
@@ -65,14 +65,14 @@ def save_figures(drawn: Iterator[tuple[str, Figure]], out: Path, format: str) ->
 
 def _of_results(results: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     stems: list[str] = []
-    for contest in contests(results):
-        stems.append(f"{contest.protocol.name}.{len(contest.data.subjects)}-subjects")
+    for ranking in rankings(results):
+        stems.append(f"{ranking.protocol.name}.{len(ranking.data.subjects)}-subjects")
         stem = stems[-1] + f".{stems.count(stems[-1])}" * (stems.count(stems[-1]) > 1)
-        yield from ((f"{stem}.{name}", figure) for name, figure in draw_contest(contest))
+        yield from ((f"{stem}.{name}", figure) for name, figure in draw_ranking(ranking))
 
 
 def _of_model(model: str | Path | None, mocap: str | Path | None) -> Iterator[tuple[str, Figure]]:
-    from rnktm_bench.models.rnktm import RNKTM  # torch is slow to import
+    from rnktm_bench.methods.rnktm.network import RNKTM
     from rnktm_bench.reports.model_figures import hemisphere, layer_outputs
 
     network = RNKTM.load(model) if model else RNKTM.pretrained()

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
+from rnktm_bench._support.tabular import inert
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.results import Result
-from rnktm_bench.reports.standings import contests
+from rnktm_bench.reports.standings import rankings
 from rnktm_bench.reports.tables import LAYOUTS, Column, Row, Table, Tables, Value
-from rnktm_bench.tabular import inert
 
 _LATEX_ESCAPES = str.maketrans(
     LATEX_ESCAPE_RULES | {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
@@ -41,7 +41,7 @@ def table(
     usual = ("pairs",) if format == "csv" else _USUAL_LAYOUTS + ("comparisons",) * bool(against)
     names = [by] if isinstance(by, str) else by or usual
     builders = [choose("layout", name, LAYOUTS) for name in (LAYOUTS if "all" in names else names)]
-    makers = [Tables(contest, paper, against) for contest in contests(results)]
+    makers = [Tables(ranking, paper, against) for ranking in rankings(results)]
     tables = [made for maker in makers for build in builders if (made := build(maker))]
     if not tables:
         raise InputError(

@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.generators.bodies import load_bodies
-from rnktm_bench.generators.cameras import Camera, aim, position_of
-from rnktm_bench.generators.motion import unit
-from rnktm_bench.generators.procedural import ProceduralTake
-from rnktm_bench.generators.scene import Scene
-from rnktm_bench.generators.sources import Take, find_source
-from rnktm_bench.models.rnktm import RNKTM
+from rnktm_bench.generators.mocap.motion import unit
+from rnktm_bench.generators.mocap.procedural import ProceduralTake
+from rnktm_bench.generators.mocap.sources import Take, find_source
+from rnktm_bench.generators.renderers.tracks import Scene
+from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.scene.cameras import Camera, aim, position_of
+from rnktm_bench.methods.rnktm.network import RNKTM
 
 _BUILT_IN = ("kick", "pick-up", "wave", "walk")
 _TITLES = ("input x", "h(1)", "h(2)", "h(3)")

@@ -6,17 +6,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from rnktm_bench._support.storage import staged_path
+from rnktm_bench.data.cache import tracks_of
 from rnktm_bench.errors import InputError
-from rnktm_bench.features.cache import tracks_of
-from rnktm_bench.features.profile import RECOGNITION
-from rnktm_bench.features.tracks import TRACK_FPS, TRACK_STEPS, Tracks
-from rnktm_bench.generators.cameras import project
-from rnktm_bench.generators.corpus import Corpus, is_corpus
-from rnktm_bench.generators.motion import PARENTS
+from rnktm_bench.generators.corpus.reader import Corpus, is_corpus
+from rnktm_bench.generators.mocap.motion import PARENTS
+from rnktm_bench.generators.scene.cameras import project
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name, locate
 from rnktm_bench.loaders.selection import pick
-from rnktm_bench.storage import staged_path
+from rnktm_bench.tracking.profile import RECOGNITION
+from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS, Tracks
 from rnktm_bench.video.encode import check_video_name, write_video
 from rnktm_bench.video.files import open_footage, rate_for, say_assumed_rate
 from rnktm_bench.video.footage import Footage

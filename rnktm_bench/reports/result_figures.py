@@ -1,4 +1,4 @@
-"""Figures of one contest: the paper's 9, 11, 13, 14 and 15, confusions, and accuracy by angle."""
+"""Figures of one ranking: the paper's 9, 11, 13, 14 and 15, confusions, and accuracy by angle."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from rnktm_bench.reports.standings import Contest, Entrant
+from rnktm_bench.reports.standings import Ranking, Submission
 
 _LAYERS = {"dt": "1", "r-nktm-h1": "1+2", "r-nktm-h2": "1+2+3", "r-nktm": "1+2+3+4"}
 _COLOURS = colormaps["tab20"](np.r_[0:20:2, 1:20:2])
@@ -16,31 +16,31 @@ _MOST_METHODS_AS_BARS, _MOST_CLASSES_WITH_FIGURES = 4, 15
 _WIDEST_INCHES = 40
 
 
-def draw_contest(contest: Contest) -> Iterator[tuple[str, Figure]]:
-    entrants, classes = contest.entrants, _short(contest.data.classes)
-    if not entrants:
+def draw_ranking(ranking: Ranking) -> Iterator[tuple[str, Figure]]:
+    submissions, classes = ranking.submissions, _short(ranking.data.classes)
+    if not submissions:
         return
     about, by_class = (
         "accuracy (%) for each class",
-        {e.name: e.confusion.diagonal() for e in entrants},
+        {e.name: e.confusion.diagonal() for e in submissions},
     )
-    if len(entrants) <= _MOST_METHODS_AS_BARS:
-        yield "classes", _bars(contest, about, classes, by_class, _COLOURS)
+    if len(submissions) <= _MOST_METHODS_AS_BARS:
+        yield "classes", _bars(ranking, about, classes, by_class, _COLOURS)
     else:
-        yield "classes", _grid(contest, about, _short(by_class), classes, [*by_class.values()])
-    for number, entrant in enumerate(entrants, 1):
-        about = f"{entrant.name}, % of each true class (rows) by predicted class"
-        name = re.sub(r"[^\w+-]+", "-", entrant.method)[:64]
-        name += f"-{number}" * (entrant.name != name)
-        yield f"confusion.{name}", _grid(contest, about, classes, classes, entrant.confusion)
-    layers = {shown: contest.entrant(method) for method, shown in _LAYERS.items()}
+        yield "classes", _grid(ranking, about, _short(by_class), classes, [*by_class.values()])
+    for number, submission in enumerate(submissions, 1):
+        about = f"{submission.name}, % of each true class (rows) by predicted class"
+        name = re.sub(r"[^\w+-]+", "-", submission.method)[:64]
+        name += f"-{number}" * (submission.name != name)
+        yield f"confusion.{name}", _grid(ranking, about, classes, classes, submission.confusion)
+    layers = {shown: ranking.submission(method) for method, shown in _LAYERS.items()}
     series = {k: np.append(e.scores.mean(0), e.scores.mean()) for k, e in layers.items() if e}
     if len(series) > 2:
-        about = f"{contest.score_name} (%) as R-NKTM's layers join the histogram (1)"
+        about = f"{ranking.score_name} (%) as R-NKTM's layers join the histogram (1)"
         blues = colormaps["Blues"](np.linspace(0.3, 1, len(series)))
-        yield "layers", _bars(contest, about, _short([*contest.cells, "Mean"]), series, blues)
-    if contest.data.cameras:
-        yield "angles", _angles(contest)
+        yield "layers", _bars(ranking, about, _short([*ranking.cells, "Mean"]), series, blues)
+    if ranking.data.cameras:
+        yield "angles", _angles(ranking)
 
 
 def angle_between(first: tuple[float, float], second: tuple[float, float]) -> float:
@@ -57,19 +57,19 @@ def titled_figure(lines: Iterable[str], width: float, height: float) -> Figure:
     return figure
 
 
-def title_of(contest: Contest, about: str) -> tuple[str, str]:
-    return f"{contest.protocol.name}: {about}", contest.provenance
+def title_of(ranking: Ranking, about: str) -> tuple[str, str]:
+    return f"{ranking.protocol.name}: {about}", ranking.provenance
 
 
 def _bars(
-    contest: Contest,
+    ranking: Ranking,
     about: str,
     groups: list[str],
     series: Mapping[str, np.ndarray],
     colours: np.ndarray,
 ) -> Figure:
     figure = titled_figure(
-        title_of(contest, about), 2 + len(groups) * (0.12 * len(series) + 0.1), 4
+        title_of(ranking, about), 2 + len(groups) * (0.12 * len(series) + 0.1), 4
     )
     axes, width = figure.subplots(), 0.8 / len(series)
     bars = [
@@ -86,12 +86,12 @@ def _bars(
 
 
 def _grid(
-    contest: Contest, about: str, rows: list[str], columns: list[str], values: list | np.ndarray
+    ranking: Ranking, about: str, rows: list[str], columns: list[str], values: list | np.ndarray
 ) -> Figure:
     with_figures = len(columns) <= _MOST_CLASSES_WITH_FIGURES
     cell = 0.4 if with_figures else 0.15
     figure = titled_figure(
-        title_of(contest, about), 2.5 + cell * len(columns), 2 + cell * len(rows)
+        title_of(ranking, about), 2.5 + cell * len(columns), 2 + cell * len(rows)
     )
     axes = figure.subplots()
     figure.colorbar(axes.imshow(values, "Blues", vmin=0, vmax=100, aspect="auto"), label="%")
@@ -104,9 +104,9 @@ def _grid(
     return figure
 
 
-def _angles(contest: Contest) -> Figure:
+def _angles(ranking: Ranking) -> Figure:
     """Cameras at one height and at different heights are drawn apart, as they differ so much."""
-    cameras, cells = contest.data.cameras, contest.cells.values()
+    cameras, cells = ranking.data.cameras, ranking.cells.values()
     pairs = [
         min(
             ((cameras[s], cameras[t]) for s in cell.sources for t in cell.targets),
@@ -119,24 +119,24 @@ def _angles(contest: Contest) -> Figure:
     panels = {"cameras at one height": level, "at different heights": ~level | (angles == 0)}
     panels = {title: shown for title, shown in panels.items() if angles[shown].any()} or panels
     figure = titled_figure(
-        title_of(contest, f"{contest.score_name} (%) by the angle between cameras"), 9, 4.2
+        title_of(ranking, f"{ranking.score_name} (%) by the angle between cameras"), 9, 4.2
     )
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
 
-    def curve(entrant: Entrant, shown: np.ndarray) -> tuple[np.ndarray, list[float]]:
+    def curve(submission: Submission, shown: np.ndarray) -> tuple[np.ndarray, list[float]]:
         distinct = np.unique(angles[shown])
-        return distinct, [entrant.scores[:, shown & (angles == a)].mean() for a in distinct]
+        return distinct, [submission.scores[:, shown & (angles == a)].mean() for a in distinct]
 
     for axes, (title, shown) in zip(grid, panels.items(), strict=True):
         lines = [
-            axes.plot(*curve(entrant, shown), "o-", markersize=3, color=_COLOURS[k % 20])[0]
-            for k, entrant in enumerate(contest.entrants)
+            axes.plot(*curve(submission, shown), "o-", markersize=3, color=_COLOURS[k % 20])[0]
+            for k, submission in enumerate(ranking.submissions)
         ]
-        lines.append(axes.axhline(100 / len(contest.data.classes), color="0.5", linestyle=":"))
+        lines.append(axes.axhline(100 / len(ranking.data.classes), color="0.5", linestyle=":"))
         axes.set(title=title, xlabel="degrees from the training camera", ylim=(0, 102))
         axes.grid(color="0.9")
     grid[0].set_ylabel("%")
-    names = _short([*(entrant.name for entrant in contest.entrants), "chance"])
+    names = _short([*(submission.name for submission in ranking.submissions), "chance"])
     figure.legend(lines, names, loc="outside lower center", ncols=min(len(names), 6))
     return figure
 

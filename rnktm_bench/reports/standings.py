@@ -1,4 +1,4 @@
-"""Results gathered for showing: one contest for each protocol and data, with seeds together."""
+"""Results gathered for showing: one ranking for each protocol and data, with seeds together."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.evaluation.published import PUBLISHED_COPIES
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.statistics import Tally
-from rnktm_bench.methods import METHODS
-from rnktm_bench.storage import fingerprint
+from rnktm_bench.methods.registry import METHODS
 
 _MOST_SUBJECTS_NAMED = 6
 # Names for readers among our methods' settings. Fingerprints of the contents stand beside them.
@@ -19,7 +19,7 @@ _NAMES_IN_SETTINGS = ("mocap", "pairs")
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Submission:
     """One method with the same code, settings and weights."""
 
     name: str
@@ -50,7 +50,7 @@ class Entrant:
         return [run.tally() for run in self.runs]
 
 
-class Contest:
+class Ranking:
     """Results of one protocol on copies with the same clips, labels and frame counts."""
 
     def __init__(self, results: list[Result]) -> None:
@@ -63,7 +63,7 @@ class Contest:
         order = {name: place for place, name in enumerate(METHODS)}
         results = sorted(results, key=lambda result: order.get(result.method, len(order)))
         finished = [result for result in results if result.status == "finished"]
-        self.entrants = _entrants(finished)
+        self.submissions = _submissions(finished)
         done = {(result.method, result.seed) for result in finished}
         absent = [r for r in results if (r.method, r.seed) not in done]
         self.unfinished = list({(r.method, r.status): r for r in absent}.values())
@@ -95,14 +95,14 @@ class Contest:
             text += f" Tested without training clips: {', '.join(self.untrained_classes)}."
         return text
 
-    def on_other_copy(self, entrant: Entrant) -> bool:
-        return any(run.data.fingerprint != self.data.fingerprint for run in entrant.runs)
+    def on_other_copy(self, submission: Submission) -> bool:
+        return any(run.data.fingerprint != self.data.fingerprint for run in submission.runs)
 
-    def entrant(self, method: str) -> Entrant | None:
-        return next((e for e in self.entrants if method in (e.name, e.method)), None)
+    def submission(self, method: str) -> Submission | None:
+        return next((e for e in self.submissions if method in (e.name, e.method)), None)
 
 
-def contests(results: Sequence[Result]) -> list[Contest]:
+def rankings(results: Sequence[Result]) -> list[Ranking]:
     # A version 1 result has no frame counts, but a later one on the same copy may.
     counts = {r.data.fingerprint: r.data.frame_counts for r in results if r.data.frame_counts}
     groups = defaultdict(list)
@@ -115,10 +115,10 @@ def contests(results: Sequence[Result]) -> list[Contest]:
         sides = result.test_only, result.left_out
         groups[fingerprint(result.protocol, data, sides, cells, clips)].append(result)
     ordered = sorted(groups.values(), key=lambda g: (g[0].protocol.name, -len(g[0].clips)))
-    return list(map(Contest, ordered))
+    return list(map(Ranking, ordered))
 
 
-def _entrants(results: list[Result]) -> list[Entrant]:
+def _submissions(results: list[Result]) -> list[Submission]:
     alike: dict[str, list[dict[int, Result]]] = defaultdict(list)
     for result in results:
         series = alike[fingerprint(result.code, _apart_from_code(result))]
@@ -129,7 +129,7 @@ def _entrants(results: list[Result]) -> list[Entrant]:
             series.append({})
         next(seeds for seeds in series if result.seed not in seeds)[result.seed] = result
     groups = _without_repeats([list(s.values()) for series in alike.values() for s in series])
-    return list(map(Entrant, _names([runs[0] for runs in groups]), groups))
+    return list(map(Submission, _names([runs[0] for runs in groups]), groups))
 
 
 def _apart_from_code(result: Result) -> str:
@@ -156,7 +156,7 @@ def _without_repeats(rows: list[list[Result]]) -> list[list[Result]]:
 
 
 def _names(results: list[Result]) -> list[str]:
-    """Method names, with whatever tells two entrants of one method apart."""
+    """Method names, with whatever tells two submissions of one method apart."""
     facts = [
         {
             "model": result.method_settings.get("model", result.method_settings.get("codebook")),

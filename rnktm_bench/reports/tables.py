@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from rnktm_bench._support.paths import ASSETS
 from rnktm_bench.errors import choose
 from rnktm_bench.evaluation.protocols import PROTOCOLS
 from rnktm_bench.evaluation.statistics import (
@@ -18,8 +19,7 @@ from rnktm_bench.evaluation.statistics import (
     interval,
     p_values,
 )
-from rnktm_bench.paths import ASSETS
-from rnktm_bench.reports.standings import Contest, Entrant
+from rnktm_bench.reports.standings import Ranking, Submission
 
 Value = float | str | None
 Quoted = Mapping[str, Mapping[str, float]]  # by method, then by column
@@ -70,62 +70,62 @@ class Table:
 
 
 class Tables:
-    """Each public method gives one layout, or None if it does not apply to this contest."""
+    """Each public method gives one layout, or None if it does not apply to this ranking."""
 
-    def __init__(self, contest: Contest, paper: bool, against: str | None) -> None:
-        self.contest, self.against = contest, against
-        self.quoted = _quoted(contest) if paper else {}
+    def __init__(self, ranking: Ranking, paper: bool, against: str | None) -> None:
+        self.ranking, self.against = ranking, against
+        self.quoted = _quoted(ranking) if paper else {}
 
     def summary(self) -> Table:
-        cells = list(self.contest.cells)
+        cells = list(self.ranking.cells)
         columns = [Column("Mean"), Column("95% from", None), Column("to", None)]
         columns += [Column("seeds", None, 0), Column("SD", None), Column("worst cell")]
         columns += [Column("which", None), Column("pretrained on", None)]
         columns += [Column("paper (quoted)", None)] * bool(self.quoted)
 
-        def values(entrant: Entrant) -> list[Value]:
-            means, by_cell = entrant.scores.mean(1), entrant.scores.mean(0)
+        def values(submission: Submission) -> list[Value]:
+            means, by_cell = submission.scores.mean(1), submission.scores.mean(0)
             return [
                 means.mean(),
-                *(interval(entrant.tally) or (None, None)),
+                *(interval(submission.tally) or (None, None)),
                 len(means),
                 means.std(ddof=1) if len(means) > 1 else None,
                 by_cell.min(),
                 cells[by_cell.argmin()],
-                entrant.runs[0].pretraining or None,
-                self.quoted.get(entrant.method, {}).get("Mean"),
+                submission.runs[0].pretraining or None,
+                self.quoted.get(submission.method, {}).get("Mean"),
             ][: len(columns)]
 
         about = f"{self._score}, with an interval for how it depends on who is tested"
         return self._table(about, columns, values, quoted_rows=False)
 
     def pairs(self) -> Table:
-        columns = [*map(Column, self.contest.cells), Column("Mean")]
+        columns = [*map(Column, self.ranking.cells), Column("Mean")]
         about = f"{self._score} by source|target camera"
         return self._table(about, columns, lambda e: [*e.scores.mean(0), e.scores.mean()])
 
     def cameras(self) -> Table | None:
-        cells = self.contest.cells.values()
+        cells = self.ranking.cells.values()
         sources = {view for cell in cells for view in cell.sources}
         crossed = {view for cell in cells for view in cell.targets if view not in cell.sources}
         used = np.array([[v in (*c.sources, *c.targets) for c in cells] for v in sorted(sources)])
         if sources != crossed or used.all():
             return None
-        names = {number: name for name, number in self.contest.data.views.items()}
+        names = {number: name for name, number in self.ranking.data.views.items()}
         shown = [names.get(view, str(view)) for view in sorted(sources)]
         columns = [Column(f"C{name}" if name.isdecimal() else name) for name in shown]
         about = f"{self._score} over the cells that each camera is in"
         return self._table(about, columns, lambda e: used @ e.scores.mean(0) / used.sum(1))
 
     def classes(self) -> Table:
-        columns = list(map(Column, self.contest.data.classes))
+        columns = list(map(Column, self.ranking.data.classes))
         about = "accuracy (%) for each class, over all cells"
         return self._table(about, columns, lambda e: e.confusion.diagonal(), quoted_rows=False)
 
     def descriptors(self) -> Table | None:
         rows = []
         for method in ("dt", "r-nktm"):
-            pair = [self.contest.entrant(name) for name in (method, f"{method}-all")]
+            pair = [self.ranking.submission(name) for name in (method, f"{method}-all")]
             if pair[1]:
                 rows.append(
                     Row(method, [e.scores.mean() if e else None for e in pair], self._marks())
@@ -140,21 +140,21 @@ class Tables:
         return Table(self._caption(about, bool(self.quoted)), columns, rows, about=about)
 
     def cost(self) -> Table | None:
-        costs = {e.name: [r.cost for r in e.runs if r.cost] for e in self.contest.entrants}
+        costs = {e.name: [r.cost for r in e.runs if r.cost] for e in self.ranking.submissions}
         if not (timed := [cost for runs in costs.values() for cost in runs]):
             return None
         columns = [Column(name, "lowest") for name in _COSTS]
 
-        def values(entrant: Entrant) -> Sequence[Value]:
+        def values(submission: Submission) -> Sequence[Value]:
             figures = [
                 (cost.add_class_seconds, cost.test_seconds, cost.model_bytes, cost.workers)
-                for cost in costs[entrant.name]
+                for cost in costs[submission.name]
             ]
             if not figures:
                 return [None] * 5
             adding, testing, size, workers = np.array(figures, float).mean(0)
             megabytes = "not measured" if np.isnan(size) else size / 1e6
-            return [adding, testing, megabytes, workers, entrant.runs[0].versions.get("device")]
+            return [adding, testing, megabytes, workers, submission.runs[0].versions.get("device")]
 
         about = (
             f"time to add a class of {timed[0].added_clips} clips and to test "
@@ -165,29 +165,29 @@ class Tables:
         )
 
     def comparisons(self) -> Table | None:
-        entrants = self.contest.entrants
-        if len(entrants) < 2:
+        submissions = self.ranking.submissions
+        if len(submissions) < 2:
             return None
-        base = max(range(len(entrants)), key=lambda number: entrants[number].scores.mean())
+        base = max(range(len(submissions)), key=lambda number: submissions[number].scores.mean())
         # The best is chosen by these very scores, so every pair counts as a comparison.
-        pairs = list(combinations(range(len(entrants)), 2))
+        pairs = list(combinations(range(len(submissions)), 2))
         if self.against:
-            numbers = {e.method: n for n, e in reversed(list(enumerate(entrants)))}
-            numbers |= {entrant.name: number for number, entrant in enumerate(entrants)}
+            numbers = {e.method: n for n, e in reversed(list(enumerate(submissions)))}
+            numbers |= {submission.name: number for number, submission in enumerate(submissions)}
             base = choose("method", self.against, numbers)
             pairs = [pair for pair in pairs if base in pair]
-        other, corrected = entrants[base], p_values([e.tally for e in entrants], pairs)
+        other, corrected = submissions[base], p_values([e.tally for e in submissions], pairs)
         p_of = {
-            entrants[first if second == base else second].name: float(p)
+            submissions[first if second == base else second].name: float(p)
             for (first, second), p in zip(pairs, corrected, strict=True)
             if base in (first, second)
         }
 
-        def values(entrant: Entrant) -> list[Value]:
-            gain = entrant.scores.mean() - other.scores.mean()
-            if entrant is other:
+        def values(submission: Submission) -> list[Value]:
+            gain = submission.scores.mean() - other.scores.mean()
+            if submission is other:
                 return [gain, None, None, None, None]
-            bounds, p = difference_interval(entrant.tally, other.tally), p_of[entrant.name]
+            bounds, p = difference_interval(submission.tally, other.tally), p_of[submission.name]
             verdict = _verdict(gain, p, other.tally.subjects)
             # Rounded up, so that it never reads as smaller than it is.
             return [gain, *(bounds or (None, None)), math.ceil(1000 * p) / 1000, verdict]
@@ -205,7 +205,7 @@ class Tables:
         """The paper's figures alone, by cell and by cost."""
         names = dict.fromkeys(name for figures in self.quoted.values() for name in figures)
         layouts = {
-            self._score: [name for name in ("Mean", *self.contest.cells) if name in names],
+            self._score: [name for name in ("Mean", *self.ranking.cells) if name in names],
             "cost": [name for name in _COSTS if name in names],
         }
         tables = []
@@ -216,44 +216,44 @@ class Tables:
                 for method, figures in self.quoted.items()
                 if figures.keys() & shown
             ]
-            caption = f"{self.contest.protocol.name}: {about}."
+            caption = f"{self.ranking.protocol.name}: {about}."
             tables += [Table(caption, list(map(Column, shown)), rows, about=about)] * bool(rows)
         return tables
 
     @property
     def _score(self) -> str:
-        return f"{self.contest.score_name} (%)"
+        return f"{self.ranking.score_name} (%)"
 
     def _marks(self) -> list[str]:
-        data = self.contest.data
+        data = self.ranking.data
         marks = {
             "synthetic": data.origin == "synthetic",
             "incomplete": data.missing_clips,
-            "untrained class": self.contest.untrained_classes,
+            "untrained class": self.ranking.untrained_classes,
         }
         return [mark for mark, applies in marks.items() if applies]
 
     def _caption(self, about: str, quotes: bool) -> str:
-        caption = f"{self.contest.protocol.name}: {about}. {self.contest.provenance}"
+        caption = f"{self.ranking.protocol.name}: {about}. {self.ranking.provenance}"
         return caption + f" Quoted figures are from {_PAPER}." * quotes
 
     def _table(
         self,
         about: str,
         columns: list[Column],
-        values: Callable[[Entrant], Sequence[Value] | np.ndarray],
+        values: Callable[[Submission], Sequence[Value] | np.ndarray],
         quoted_rows: bool = True,
     ) -> Table:
         rows, notes = [], dict[str, str]()
-        for entrant in self.contest.entrants:
-            needs = [need for need in entrant.runs[0].needs if need != "video"]
+        for submission in self.ranking.submissions:
+            needs = [need for need in submission.runs[0].needs if need != "video"]
             notes |= {need: f"({need}): {NEEDS.get(need, 'as it declares')}." for need in needs}
             marks = [*needs, *self._marks()]
-            if self.contest.on_other_copy(entrant):
+            if self.ranking.on_other_copy(submission):
                 marks.append("other copy")
                 notes["other copy"] = _OTHER_COPY
-            rows.append(Row(entrant.name, list(values(entrant)), marks))
-        for result in self.contest.unfinished:
+            rows.append(Row(submission.name, list(values(submission)), marks))
+        for result in self.ranking.unfinished:
             rows.append(Row(result.method, [None] * len(columns), [result.status], result.reason))
         for method, figures in self.quoted.items() if quoted_rows else ():
             if any(column.name in figures for column in columns):
@@ -276,8 +276,8 @@ def _verdict(gain: float, p: float, subjects: int) -> str:
     return "better" if gain > 0 else "worse"
 
 
-def _quoted(contest: Contest) -> Quoted:
-    name = contest.protocol.name
+def _quoted(ranking: Ranking) -> Quoted:
+    name = ranking.protocol.name
     if name not in PROTOCOLS or not (path := ASSETS / "paper" / f"{name}.csv").exists():
         return {}
     rows = csv.DictReader(path.read_text("utf-8").splitlines())

@@ -13,8 +13,8 @@ import numpy as np
 from av.codec.context import Flags
 from av.container import InputContainer
 
+from rnktm_bench._support.storage import file_fingerprint
 from rnktm_bench.errors import InputError
-from rnktm_bench.storage import file_fingerprint
 from rnktm_bench.video.display import Display, Geometry
 from rnktm_bench.video.footage import Footage, check_size
 from rnktm_bench.video.index import LONGEST_REORDER, Index, index_of

@@ -10,8 +10,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from rnktm_bench._support.storage import atomic_path
 from rnktm_bench.errors import InputError
-from rnktm_bench.storage import atomic_path
 
 # Without this, x264 on AVX-512 gives other pixels on every run, at some widths.
 _REPEATABLE = "cpu-independent=1"

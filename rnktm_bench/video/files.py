@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from rnktm_bench._support.paths import names_in, walk
 from rnktm_bench.errors import InputError
-from rnktm_bench.paths import names_in, walk
 from rnktm_bench.video.footage import Footage
 from rnktm_bench.video.series import in_playing_order
 

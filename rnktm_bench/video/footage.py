@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rnktm_bench._support.storage import fingerprint
+from rnktm_bench._support.threads import stop_if_cancelled
 from rnktm_bench.errors import InputError
-from rnktm_bench.storage import fingerprint
-from rnktm_bench.threads import stop_if_cancelled
 
 MAX_PIXELS = 8192 * 4352
 MAX_CLIP_BYTES = 8 * 2**30

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from rnktm_bench._support.storage import file_fingerprint, fingerprint
+from rnktm_bench._support.threads import stop_if_cancelled
 from rnktm_bench.errors import InputError
-from rnktm_bench.storage import file_fingerprint, fingerprint
-from rnktm_bench.threads import stop_if_cancelled
 from rnktm_bench.video.footage import Footage, check_size
 
 

@@ -6,8 +6,8 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
+from rnktm_bench._support.paths import natural
 from rnktm_bench.errors import InputError
-from rnktm_bench.paths import natural
 
 _DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 _INTEGER = re.compile(r"(\d+)")

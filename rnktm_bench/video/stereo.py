@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.storage import fingerprint
 from rnktm_bench.video.footage import Excerpt, Footage, nearest
 
 _TIME, _ROWS, _COLUMNS = -1, 0, 1

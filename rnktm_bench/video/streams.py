@@ -7,8 +7,8 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from rnktm_bench._support.threads import stop_if_cancelled
 from rnktm_bench.errors import InputError
-from rnktm_bench.threads import stop_if_cancelled
 
 
 @contextmanager

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from rnktm_bench._support.records import Document
+from rnktm_bench._support.storage import claim_folder, read_document, write_document, write_text
 from rnktm_bench.errors import InputError
-from rnktm_bench.records import Document
 from rnktm_bench.reports.leaderboard.board import boards_of
 from rnktm_bench.reports.leaderboard.checks import checked_results
 from rnktm_bench.reports.leaderboard.markdown import markdown_pages
 from rnktm_bench.reports.leaderboard.site import html_pages
-from rnktm_bench.storage import claim_folder, read_document, write_document, write_text
 
 _RECORD_FILE = "leaderboard.json"
 

@@ -17,12 +17,12 @@ def markdown_pages(boards: Sequence[Board], title: str) -> dict[str, str]:
 def _index(boards: Sequence[Board], title: str) -> list[str]:
     lines = ["| protocol | measured on | methods | best | mean (%) |", "|---|---|--:|---|--:|"]
     for board in boards:
-        entrants = board.contest.entrants
+        submissions = board.ranking.submissions
         best = "-", "-"
-        if entrants:
-            best = markdown_text(entrants[0].name), f"{entrants[0].scores.mean():.1f}"
-        link = f"[{markdown_text(board.contest.protocol.name)}]({board.address}.md)"
-        cells = link, markdown_text(board.data), str(len(entrants)), *best
+        if submissions:
+            best = markdown_text(submissions[0].name), f"{submissions[0].scores.mean():.1f}"
+        link = f"[{markdown_text(board.ranking.protocol.name)}]({board.address}.md)"
+        cells = link, markdown_text(board.data), str(len(submissions)), *best
         lines.append(f"| {' | '.join(cells)} |")
     about = (
         "Scores are computed from predictions. Rows are ranked together if their clips, labels "
@@ -32,17 +32,19 @@ def _index(boards: Sequence[Board], title: str) -> list[str]:
 
 
 def _page(board: Board, title: str) -> list[str]:
-    contest = board.contest
-    parts = [f"# {markdown_text(contest.protocol.name)}"]
-    parts += [f"[{markdown_text(title)}](README.md)", markdown_text(contest.protocol.description)]
+    ranking = board.ranking
+    parts = [f"# {markdown_text(ranking.protocol.name)}"]
+    parts += [f"[{markdown_text(title)}](README.md)", markdown_text(ranking.protocol.description)]
     for heading, table in board.measured.items():
         parts += [f"## {heading}", _table(table)]
     parts += ["## Methods", "DATA and the like stand for your own copies."]
     parts += [_code(board.definition.splitlines())]
-    for entrant in contest.entrants:
-        source = entrant.runs[0].source
-        about = f"{entrant.name}: {allowed_to_see(entrant)}." + f" Source: {source}" * bool(source)
-        parts += [f"**Method** {markdown_text(about)}", _code(commands(entrant))]
+    for submission in ranking.submissions:
+        source = submission.runs[0].source
+        about = f"{submission.name}: {allowed_to_see(submission)}." + f" Source: {source}" * bool(
+            source
+        )
+        parts += [f"**Method** {markdown_text(about)}", _code(commands(submission))]
     if board.quoted:
         parts += ["## Quoted from the paper", *map(_table, board.quoted)]
     return parts

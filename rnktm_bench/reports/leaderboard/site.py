@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from rnktm_bench.paths import ASSETS
+from rnktm_bench._support.paths import ASSETS
 from rnktm_bench.reports.formats import cells, notes, one_line
 from rnktm_bench.reports.leaderboard.board import Board, allowed_to_see, commands
 

@@ -1,0 +1,1 @@
+"""The multi-view corpus of tracks: planning, writing and reading it."""

@@ -1,0 +1,1 @@
+"""Labelled multi-view video, rendered into a dataset's layout."""

@@ -1,0 +1,147 @@
+"""Which takes are rendered, under which labels, and where each falls in a dataset's layout."""
+
+import logging
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rnktm_bench._support.tabular import one_spelling, read_table
+from rnktm_bench.errors import InputError
+from rnktm_bench.generators.mocap.cmu import subject_of
+from rnktm_bench.generators.mocap.motion import Motion
+from rnktm_bench.generators.mocap.sources import MotionSource, Take
+from rnktm_bench.generators.mocap.takes import MocapTake
+from rnktm_bench.loaders.selection import pick
+
+log = logging.getLogger(__name__)
+
+UNLABELLED = "unlabelled"
+
+_COLUMNS = {
+    "take": ("file", "path", "sequence", "motion"),
+    "label": ("class", "action", "activity"),
+    "subject": ("actor", "performer", "person"),
+    "start": ("from", "begin", "starttime", "starts", "startseconds"),
+    "end": ("to", "stop", "endtime", "ends", "endseconds"),
+}
+_FOLDER_NAME = re.compile(r"\w(?:[\w ()+-]{0,98}[\w)])?")
+
+
+@dataclass(frozen=True)
+class Role:
+    """A stretch of a take, with its label. The numbers count from 0."""
+
+    take: Take
+    action: str
+    subject: str
+    start: float = 0.0  # seconds
+    end: float = math.inf
+    slot: str = ""  # the layout's class that it is filed under
+    subject_number: int = 0
+    repetition: int = 0  # of this action by this subject
+    number: int = 0  # of this action by anyone
+    frames: int = 0
+    frames_before: int = 0  # of this subject's other actions in this repetition
+    roles_before: int = 0
+
+    def motion(self, fps: float) -> Motion:
+        whole = self.take.motion().resampled(fps)
+        part = whole[round(self.start * fps) : round(min(self.end * fps, len(whole))) + 1]
+        if len(part) < 2:
+            raise InputError(f"{self.take.id}: has under two frames from {self.start:g} s on")
+        return part
+
+
+def labelled_roles(
+    source: MotionSource, labels: Path | None, actions: Collection[str] | None
+) -> list[Role]:
+    """Labels come from the file, else from the take, else from the name of the take's folder."""
+    roles = list(_listed(source, labels) if labels else _by_folder(source.takes))
+    if not roles:
+        raise InputError(f"{labels}: lists no takes")
+    names, people = one_spelling(r.action for r in roles), one_spelling(r.subject for r in roles)
+    wanted = pick("action", actions, list(dict.fromkeys(names.values())))
+    roles = [replace(r, action=names[r.action], subject=people[r.subject]) for r in roles]
+    return [role for role in roles if role.action in wanted]
+
+
+def assign(roles: list[Role], slots: Sequence[str], fits: Callable[[Role], bool]) -> list[Role]:
+    """File each action under the class of the same name, or else under the first one free."""
+    actions = list(dict.fromkeys(role.action for role in roles))
+    alike = {_letters(slot): slot for slot in slots}
+    filed = {action: alike.pop(key) for action in actions if (key := _letters(action)) in alike}
+    filed |= zip(
+        [a for a in actions if a not in filed], alike.values() if slots else actions, strict=False
+    )
+    subjects = {name: i for i, name in enumerate(dict.fromkeys(role.subject for role in roles))}
+    placed: list[Role] = []
+    counts, frames = Counter[object](), Counter[object]()
+    for role in roles:
+        repetition = counts[role.action, role.subject]
+        recording = (role.subject, repetition)
+        role = replace(
+            role,
+            slot=filed.get(role.action, ""),
+            subject_number=subjects[role.subject],
+            repetition=repetition,
+            number=counts[role.action],
+            frames_before=frames[recording],
+            roles_before=counts[recording],
+        )
+        if role.slot and fits(role):
+            placed.append(role)
+            counts.update([role.action, (role.action, role.subject), recording])
+            frames[recording] += role.frames
+    if len(placed) < len(roles):
+        log.info(
+            "The layout has no room for %d takes, which are left out", len(roles) - len(placed)
+        )
+    return placed
+
+
+def folder_name(text: str) -> str:
+    return "-".join(re.findall(r"\w+", text))[:100] or "unnamed"
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _by_folder(takes: Sequence[Take]) -> Iterator[Role]:
+    folders = [t.member.parent.name if isinstance(t, MocapTake) else "" for t in takes]
+    several = len(set(folders)) > 1  # one folder for all says nothing
+    for take, folder in zip(takes, folders, strict=True):
+        # CMU's folders are numbered by subject.
+        named = several and folder and not folder.isdecimal()
+        action = take.label or (folder_name(folder) if named else UNLABELLED)
+        yield Role(take, action, _subject(take))
+
+
+def _listed(source: MotionSource, path: Path) -> Iterator[Role]:
+    takes = {take.id.lower(): take for take in source.takes}
+    for line, row in read_table(path, _COLUMNS, required=("take", "label")):
+        where, name = f"{path}: line {line}", row["take"].lower().replace("\\", "/")
+        take = takes.get(name) or takes.get(Path(name).stem)
+        if take is None:
+            raise InputError(f"{where}: {source.name} has no take {row['take']!r}")
+        row = {k: " ".join(unicodedata.normalize("NFKC", v).split()) for k, v in row.items()}
+        subject = row.get("subject") or _subject(take)
+        for text in (row["label"], subject):
+            if not _FOLDER_NAME.fullmatch(text):
+                raise InputError(f"{where}: {text!r} cannot be a folder's name")
+        try:
+            start = float(row.get("start", "").replace(",", ".") or 0)
+            end = float(row.get("end", "").replace(",", ".") or math.inf)
+        except ValueError:
+            start = end = math.nan
+        if not 0 <= start < end:
+            raise InputError(f"{where}: start and end must be seconds, with the start first")
+        yield Role(take, row["label"], subject, start, end)
+
+
+def _subject(take: Take) -> str:
+    return take.subject or folder_name(subject_of(take.id))

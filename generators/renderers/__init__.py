@@ -1,0 +1,1 @@
+"""From a scene to tracks, to flat grey frames, or to OpenGL's frames."""

@@ -1,1 +1,0 @@
-"""Labelled multi-view video, rendered from motion."""

@@ -1,0 +1,1 @@
+"""Actors and cameras, whatever draws them."""

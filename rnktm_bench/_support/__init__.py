@@ -1,0 +1,1 @@
+"""Plumbing: files, workers, compiling, downloads and progress."""

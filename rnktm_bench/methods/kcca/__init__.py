@@ -1,0 +1,1 @@
+"""Cross-view enrichment by kernel PCA and CCA (Wang and Sahbi)."""

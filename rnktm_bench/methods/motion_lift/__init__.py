@@ -1,0 +1,1 @@
+"""motion-lift, this project's own method, with its training clips."""

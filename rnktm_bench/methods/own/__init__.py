@@ -1,0 +1,1 @@
+"""Running a researcher's own class, and telling its versions apart."""

@@ -1,0 +1,69 @@
+"""HOG, HOF and MBH along a sample of the tracks that recognition follows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rnktm_bench._support.storage import seeded
+from rnktm_bench.errors import InputError
+from rnktm_bench.tracking.descriptors import describe, widths
+from rnktm_bench.tracking.feature import Arrays, Feature
+from rnktm_bench.tracking.profile import RECOGNITION, VideoProfile, resample
+from rnktm_bench.tracking.tracker import Step, follow
+from rnktm_bench.tracking.tracks import TRACK_FPS, Tracks
+from rnktm_bench.video.footage import Footage
+
+
+class TrackDescriptors(Feature):
+    """A row a track: `points`, `start` among the tracked frames, the pyramid's `level`, and `hog`,
+    `hof`, `mbhx` and `mbhy` as bytes, in which 255 stands for 1.
+    """
+
+    kind = "descriptors"
+
+    profile: VideoProfile = RECOGNITION
+    most_tracks: int = 1000
+
+    def compute(self, footage: Footage) -> Arrays:
+        fps, settings = self.profile.tracking_at(footage.fps)
+        steps = max(settings.steps, settings.temporal_cells)
+        settings = settings.model_copy(update={"steps": steps})
+        frames = self._frames(footage, fps)
+        kept: Arrays = {
+            name: np.empty((0, width), np.uint8) for name, width in widths(settings).items()
+        }
+        kept |= vars(Tracks.join([], steps)) | {"level": np.empty(0, np.int64)}
+        # The tracks with the lowest lots are an even sample, however long the video.
+        rng, lots = seeded("described tracks"), np.empty(0)
+        for step, described in describe(follow(frames, settings), settings):
+            drawn = self._lots(step, rng)
+            if not (drawn < (lots[-1] if len(lots) == self.most_tracks else 1)).any():
+                continue
+            lots = np.concatenate([lots, drawn])
+            lowest = np.argsort(lots, kind="stable")[: self.most_tracks]
+            lots = lots[lowest]
+            rows = {name: np.rint(255 * row).astype(np.uint8) for name, row in described.items()}
+            rows |= vars(step.tracks()) | {"level": step.level_of}
+            kept = {name: np.concatenate([kept[name], rows[name]])[lowest] for name in kept}
+        tracks = resample(Tracks(kept["points"], kept["start"]), fps / TRACK_FPS)
+        return kept | {"points": tracks.points}
+
+    def _frames(self, footage: Footage, fps: float) -> Iterator[np.ndarray]:
+        for grey in map(self.profile.prepare, self.profile.reduce(footage).grey_frames(fps)):
+            if min(grey.shape) < self.profile.tracker.patch:
+                raise InputError(f"{footage.path}: frames are too narrow for HOG, HOF and MBH")
+            yield grey
+
+    def _lots(self, step: Step, rng: np.random.Generator) -> np.ndarray:
+        return rng.random(len(step.finished))
+
+
+class MomentDescriptors(TrackDescriptors):
+    """Every track of some moments, which are the same moments in any view of a scene."""
+
+    kind = "moments"
+
+    most_tracks: int = 20_000
+
+    def _lots(self, step: Step, rng: np.random.Generator) -> np.ndarray:
+        return np.full(len(step.finished), rng.random())
