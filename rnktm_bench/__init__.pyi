@@ -1,9 +1,11 @@
 from ._support.parallel import on_cluster as on_cluster
+from .data.clip import Clip as Clip
 from .data.protocol import Protocol as Protocol
 from .errors import InputError as InputError
 from .evaluation.conformance import check_method as check_method
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.result_files import load_results as load_results
+from .evaluation.results import Result as Result
 from .evaluation.score import score as score
 from .evaluation.task import write_task as write_task
 from .generators.corpus.generate import generate as generate
@@ -13,6 +15,7 @@ from .generators.labelled_video.render import render as render
 from .generators.scene.cameras import Camera as Camera
 from .loaders.download import download as download
 from .loaders.verify import verify as verify
+from .methods.base import Training as Training
 from .methods.kcca.alignment import align_tracks as align_tracks
 from .methods.kcca.estimator import KCCA as KCCA
 from .methods.kcca.settings import KCCASettings as KCCASettings
@@ -38,5 +41,6 @@ from .tracking.extract import extract as extract
 from .tracking.extract_files import extract_to_file as extract_to_file
 from .tracking.extract_files import extract_to_folder as extract_to_folder
 from .tracking.settings import TrackerSettings as TrackerSettings
+from .tracking.tracks import Tracks as Tracks
 
 __version__: str

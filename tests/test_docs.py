@@ -1,5 +1,7 @@
 """Every example in the manual is run, on small stand-ins for the files that it names."""
 
+import doctest
+import inspect
 import re
 import runpy
 import shlex
@@ -13,7 +15,8 @@ import pytest
 from fabricate import moving_patch, touch, write_examples, write_takes, write_video
 from typer.main import get_command
 
-from rnktm_bench import evaluate
+import rnktm_bench
+from rnktm_bench import evaluate, loaders
 from rnktm_bench.cli import app
 from rnktm_bench.generators.scene.cameras import read_cameras
 from rnktm_bench.loaders import ClipCSV
@@ -115,6 +118,44 @@ def test_the_commands_run(page, desk, cli):
             smaller = [more for start, more in SMALLER.items() if re.match(start, " ".join(words))]
             status, _, errors = cli(*words, *"".join(smaller[:1]).split())
             assert status == 0, f"{line}\n{errors}"
+
+
+def public_names():
+    """Every exported class and function, and each method of such a class that is our own."""
+    for package in (rnktm_bench, loaders):
+        for name in package.__all__:
+            yield name, (found := getattr(package, name))
+            for method, member in inspect.getmembers(found) if inspect.isclass(found) else ():
+                is_ours = inspect.isroutine(member) and (
+                    getattr(member, "__module__", "") or ""
+                ).startswith("rnktm_bench")
+                if method[0] != "_" and is_ours:
+                    yield f"{name}.{method}", member
+
+
+def test_help_names_every_parameter():
+    faults = []
+    for name, found in public_names():
+        if name in ("Clip", "Result", "InputError"):  # users are given these, and make none
+            continue
+        text = inspect.getdoc(found) or ""
+        section = text.partition("Parameters\n---")[2]
+        entries = " ".join(re.findall(r"^([*\w, ]+?)(?: :.*)?$", section, re.M))
+        named = {"self", "cls", *re.findall(r"\w+", entries)}
+        parameters = getattr(found, "model_fields", None) or inspect.signature(found).parameters
+        if missing := [each for each in parameters if each not in named] or not text:
+            faults.append((name, missing))
+    assert faults == []
+
+
+@pytest.mark.parametrize("page", ["docs/render.md"])  # whose folder has all that they use
+def test_the_examples_in_docstrings_run(page, desk):
+    names = {name: found for name, found in public_names() if "." not in name}
+    texts = {inspect.getdoc(found) or "": name for name, found in public_names()}
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    for text, name in sorted(texts.items(), key=lambda item: item[1]):
+        runner.run(doctest.DocTestParser().get_doctest(text, dict(names), name, None, None))
+    assert (runner.failures, runner.tries > 30) == (0, True)
 
 
 def test_the_sample_files_are_read(tmp_path):

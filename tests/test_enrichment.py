@@ -19,7 +19,7 @@ from rnktm_bench import (
     render,
     table,
 )
-from rnktm_bench.data.clip import TrackedClip
+from rnktm_bench.data.clip import Clip, Projection
 from rnktm_bench.evaluation.runner import Runner
 from rnktm_bench.generators.scene.cameras import cameras_at
 from rnktm_bench.loaders.rendered import RENDER_FILE
@@ -56,7 +56,7 @@ def test_enrichment_undoes_a_camera_on_its_side_and_shuffled_pairs_do_not(tmp_pa
     results = evaluate(protocol, corpus.folder, methods=methods, stereo="training", kcca=SMALL)
     plain, shuffled, enriched = (result.mean_accuracy() for result in results)
     assert enriched >= max(plain, shuffled) + 15
-    assert results[2].method_settings["options"]["descriptors"] == "shape"
+    assert results[2].method_settings["descriptors"] == "shape"
     assert "kcca (target-camera pairs) (synthetic)" in table(results)
 
 
@@ -117,7 +117,7 @@ def test_pairs_with_no_common_motion_fail_with_the_cause(tiny_ixmas, tmp_path):
 def test_a_convolution_kernel_is_the_mean_over_all_pairs_of_tracks(svm, moved):
     rng, settings = np.random.default_rng(0), SMALL.but(descriptors="shape", svm=svm)
     walks = [np.cumsum(rng.normal(drift, 1, (60, 16, 2)), 1, np.float32) for drift in (0, 1, 2)]
-    clips = [TrackedClip(lambda w=w: Tracks(w, np.zeros(60, np.int32)), 1) for w in walks]
+    clips = [Clip(Projection(lambda w=w: Tracks(w, np.zeros(60, np.int32)), 24, 24)) for w in walks]
     rows = [descriptors_of(clip, settings, 60) for clip in clips]
     mapping = KCCA(p=8).fit(np.vstack(rows[:2])[:90], -np.vstack(rows[:2])[:90])
     psi = list(map(mapping.predict if moved else mapping.transform, rows))

@@ -12,16 +12,21 @@ from rnktm_bench.evaluation import runner
 from rnktm_bench.generators.mocap.sources import builtin_source
 from rnktm_bench.loaders import IXMAS
 from rnktm_bench.methods.base import Method, Training
+from rnktm_bench.methods.baselines import clip_length
 from rnktm_bench.methods.own.held import bytes_held
-from rnktm_bench.methods.registry import METHODS
+from rnktm_bench.methods.registry import METHODS, MethodEntry
 from rnktm_bench.methods.svm import fit_svm
 from rnktm_bench.tracking.profile import VideoProfile
 
 
 @pytest.fixture
 def register(monkeypatch):
-    def add(kind):
-        monkeypatch.setitem(METHODS, kind.__name__.lower(), SimpleNamespace(load=lambda: kind))
+    """Add a method as one of ours is added: a class, and one line in the registry."""
+
+    def add(kind, needs=()):
+        monkeypatch.setattr(clip_length, name := kind.__name__, kind, raising=False)
+        entry = MethodEntry(name.lower(), f"baselines.clip_length:{name}", "A test", needs=needs)
+        monkeypatch.setitem(METHODS, entry.name, entry)
         return kind
 
     return add
@@ -75,31 +80,28 @@ def test_a_method_sees_only_what_the_protocol_allows_and_it_declares(
 ):
     fits = []
 
-    @register
     class Spy(Method):
         def __init__(self, context):
+            super().__init__(context)
             assert context.mocap is None
 
         def fit(self, training):
             self.trained, self.target = who(training.clips), who(training.target_clips)
             assert list(training.labels) == [info.label for info in self.trained]
             assert (len(training.boxes), len(training.poses)) == (
-                len(self.trained) * bool(needs),
+                len(self.trained) if needs else 0,
                 0,
             )
             return {}
 
         def predict(self, clips):
-            assert {n for n in dir(clips[0]) if n[0] != "_"} == {
-                "feature",
-                "frames",
-                "seconds",
-                "tracks",
-            }
+            public = "boxes feature fps frames keypoints parts seconds skeleton tracks window"
+            assert [name for name in dir(clips[0]) if name[0] != "_"] == public.split()
+            assert clips[0].parts == {"frames", "tracks"}
             fits.append((self.trained, self.target, who(clips)))
             return [info.label if info.view else 0 for info in who(clips)]
 
-    Spy.needs = needs
+    register(Spy, needs)
     (result,) = evaluate(protocol, tiny_ixmas, methods=["spy"], mocap=builtin_source(1, 1))
     assert result.accuracies() == {cell: 0 if cell[-1] == "0" else 100 for cell in result.cells}
     unseen = protocol.endswith("unseen-actors")
@@ -195,7 +197,7 @@ def test_a_run_resumes_fit_by_fit_and_only_if_nothing_has_changed(
     other = shutil.copytree(tiny_ixmas, tmp_path / "other")
     write_video(next((other / "alba").iterdir()), counting(range(20), 64, 48))
     assert run(other)[1] == 5
-    Counted.settings = {"depth": 2}
+    Counted.facts = {"depth": 2}
     assert run()[1] == 5
     monkeypatch.setattr(runner, "code_fingerprint", lambda: "edited")
     assert run()[1] == 5
@@ -228,7 +230,7 @@ def test_the_svm_equals_one_solved_in_the_full_space():
     rng = np.random.default_rng(0)
     labels = np.arange(260) % 4
     descriptors = (rng.normal(size=(260, 300)) + 2 * np.eye(300)[labels]) / 17
-    svm = fit_svm(descriptors[:60], Training((), labels[:60], np.arange(60) // 20), seed=0)
+    svm = fit_svm(descriptors[:60], Training((), labels[:60], np.arange(60) // 20), 0, [1, 10])
     direct = LinearSVC(C=svm.C, dual=True, random_state=0).fit(descriptors[:60], labels[:60])
     assert svm.predict(descriptors[60:]).tolist() == direct.predict(descriptors[60:]).tolist()
 

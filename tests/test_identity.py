@@ -239,7 +239,7 @@ class Holder:
 
 def test_the_size_has_a_backbone_wherever_it_is_held_and_no_clips_features():
     method, own = Holder(), OwnCode(Holder)
-    method.predict([Clip()])
+    method.predict([Clip(None)])
     assert bytes_held(method, own) == 400_000 + 20_000
     method.tree = DecisionTreeClassifier().fit(np.eye(50).repeat(2, 0), np.arange(100) // 2)
     assert bytes_held(method, own) > 420_000 + 99 * 50 * 8  # a count of each class at each node

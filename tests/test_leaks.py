@@ -12,7 +12,7 @@ from fabricate import gliding, set_rotation, write_pictures, write_video
 from PIL import Image, PngImagePlugin
 
 from rnktm_bench import InputError, Protocol, evaluate, score, table, verify, write_task
-from rnktm_bench.data.clip import TrackedClip
+from rnktm_bench.data.clip import Clip, Projection
 from rnktm_bench.evaluation.task import clip_ids, open_plan
 from rnktm_bench.tracking.appearance import TrackDescriptors
 from rnktm_bench.tracking.tracks import Tracks
@@ -134,9 +134,9 @@ def test_projected_tracks_give_what_is_declared_or_skip(skeletons, small_corpus)
     posed, boxed = evaluate("nucla-skeleton-tracks", skeletons, methods=[Posed, Boxed])
     assert posed.cells["1,2|3"].chosen[0]["shapes"] == [[12, 13, 3]] * 6
     assert boxed.status == "skipped"
-    assert evaluate("demo-pairwise", small_corpus.folder, methods=Posed)[0].status == "skipped"
+    assert evaluate("demo-pairwise", small_corpus.folder, methods=Boxed)[0].status == "skipped"
     with pytest.raises(InputError, match="has only tracks"):
-        TrackedClip(lambda: Tracks.join([]), 1).feature(TrackDescriptors())
+        Clip(Projection(lambda: Tracks.join([]), 24, 24)).feature(TrackDescriptors())
 
 
 def titled(path, codec, pixels, times=range(12), user_data=b""):

@@ -45,6 +45,8 @@ from rnktm_bench.video.decode import Video
 ACTIONS = ["check-watch", "sit-down", "get-up", "punch", "kick", "pick-up"]
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
+RIDGE = ncte.NCTESettings().ridge
+
 
 def score(result):
     if "could not be had from huggingface.co" in result.reason:
@@ -128,14 +130,14 @@ def test_the_short_descriptor_has_the_dot_products_of_the_whole_path(kind):
 
 
 @pytest.mark.parametrize("kind", [DVV, CVP])
-def test_learning_the_path_raises_the_mutual_information(kind, monkeypatch):
+def test_learning_the_path_raises_the_mutual_information(kind):
     rng, method = np.random.default_rng(0), object.__new__(kind)
     positive = torch.tensor(np.arange(300) % 3 == np.arange(3)[:, None]).float()
     clips, target = torch.tensor(rng.normal(size=(2, 300, 200))).float()
     clips[:, :3] += positive.T
     gains = []
-    for steps in (0, virtual_path.STEPS):
-        monkeypatch.setattr(virtual_path, "STEPS", steps)
+    for steps in (0, 10):
+        method.settings = virtual_path.PathSettings(steps=steps)
         method._learn_ends(clips, positive, target)
         described = method.project(clips)
         gains.append(virtual_path.information(described, positive, 1 - positive, 0.1))
@@ -156,7 +158,9 @@ def test_the_circulant_search_finds_excerpts_wherever_they_lie():
     queries = [takes[take][1][view, step : step + 15] for take, view, step in places]
     queries.append(np.vstack([np.zeros((4, 40)), takes[2][1][0, :11]]))
     noisy = [query + 0.5 * rng.normal(size=query.shape) for query in queries]
-    assert ncte.best_matches(noisy, takes) == [(t, step) for t, _, step in places] + [(2, -4)]
+    assert ncte.best_matches(noisy, takes, RIDGE) == [(t, step) for t, _, step in places] + [
+        (2, -4)
+    ]
 
 
 def test_the_database_matches_another_body_and_camera_and_is_built_once(home):
@@ -165,7 +169,7 @@ def test_the_database_matches_another_body_and_camera_and_is_built_once(home):
     settings = CorpusSettings(cameras=cameras_at((100, 70), (10, 80), (200, 35)), density=120)
     scenes = [Scene(ProceduralTake(a, "other", 1), "female-tall-slim", settings) for a in SCRIPTS]
     queries = [base.describe(scene.tracks(view)) for scene in scenes for view in range(3)]
-    matches = ncte.best_matches(queries, [take for shard in base for take in shard])
+    matches = ncte.best_matches(queries, [take for shard in base for take in shard], RIDGE)
     found = np.reshape([take.label for take, _ in matches], (-1, 3))
     assert np.mean(list(SCRIPTS) == found.T) > 4 / len(SCRIPTS)
 
@@ -206,7 +210,7 @@ def test_an_unseen_view_gets_its_neighbours_templates_by_angle():
     assert np.linalg.det(views) == pytest.approx(1)
     assert views[0].round(6).tolist() == [[1, 0, 0], [0, -1, 0], [0, 0, -1]]
     seen, patches = views[None, [0, 2, 4], 2], np.array([[0.0, 10, 77]])
-    blended = aog.blend_views(patches, seen, np.array([[9, 9, 0]]), views[:4, 2])
+    blended = aog.blend_views(patches, seen, np.array([[9, 9, 0]]), views[:4, 2], blur=25)
     assert blended[0] == pytest.approx([0, 5, 10, 10], abs=0.02)
 
 
@@ -260,7 +264,7 @@ def test_a_region_is_pooled_by_the_area_that_it_covers():
 
 @pytest.mark.parametrize("method", sorted(METHODS.keys() - {"aog"}))
 def test_a_method_copes_with_two_clips_in_which_nothing_moves(tmp_path, method, request):
-    if "pairs" in METHODS[method].load().needs:
+    if "pairs" in METHODS[method].needs:
         request.getfixturevalue("opengl")
     for label, view in product("ab", "01"):
         frames = moving_patch(lambda t: (0, 0), range(1 + 17 * int(view)), 48, 48)

@@ -83,8 +83,8 @@ def test_each_fit_has_a_new_instance_and_seeded_generators(tiny_ixmas, tmp_path)
 def test_a_method_cannot_pass_for_a_built_in_one(tiny_ixmas):
     with pytest.raises(InputError, match="'DT' is the name of a built-in"):
         evaluate("ixmas-pairwise", tiny_ixmas, methods=type("DT", (Lengths,), {}))
-    with pytest.raises(InputError, match="not an instance"):
-        evaluate("ixmas-pairwise", tiny_ixmas, methods=[Lengths()])
+    with pytest.raises(InputError, match="not a class, nor an instance"):
+        evaluate("ixmas-pairwise", tiny_ixmas, methods=[len])
 
 
 class ScikitStyle(Lengths):
@@ -101,7 +101,7 @@ class Wishful(Lengths):
 
 class Scores(Lengths):
     def predict(self, clips):
-        return np.eye(6)[super().predict(clips)]
+        return np.eye(7)[super().predict(clips)]
 
 
 class Argmax(Lengths):
@@ -152,9 +152,9 @@ def filmed_once(tmp_path_factory):
     [
         (object, "it has no fit"),
         (ScikitStyle, "fit must be callable as fit(self, training)"),
-        (Demanding, "constructor may require `context`"),
+        (Demanding, "requires depth; add --set Demanding.depth="),
         (Wishful, "needs has 'labels'"),
-        (Scores, "not the shape (9, 6)"),
+        (Scores, "or scores (9, 3), not the shape (9, 7)"),
         (Argmax, "labels may have gaps"),
         (Constant, "only 3 of its 9"),
         (Transductive, "depends on the other test clips"),

@@ -130,5 +130,5 @@ def test_the_published_frame_counts_are_those_of_the_data(real_data):
     copies = [(*ixmas, actors) for actors in (None, "development", "held-out")]
     copies += [("nucla-skeleton-tracks", real_data / "nucla-skeletons", None)]
     for copy in copies:
-        data = open_plan(*copy, None, None).source.summary
+        data = open_plan(*copy, None, None).data.summary
         assert PUBLISHED_COPIES[data.fingerprint] == data.frame_counts

@@ -28,8 +28,11 @@ class Document(Record):
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
-        """The JSON of a file of an earlier version, as the present version would have it."""
-        raise NotImplementedError
+        """The JSON of a file of an earlier version, as the present version would have it.
+
+        This default is for versions that only add fields with defaults.
+        """
+        return content | {"format_version": cls.model_fields["format_version"].default}
 
 
 def _first_problem(error: ValidationError) -> str:

@@ -101,7 +101,10 @@ class _Printer(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # or the exit waits for a search of all torch's objects
+    """Run a command. Bad input gives one line and the exit status 1."""
+    # Or importing torch, and then the exit, wait for searches of all its objects for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # file names need not be valid text

@@ -17,11 +17,13 @@ from rnktm_bench.cli.options import (
     ResultsFolder,
     Scheduler,
     Seed,
+    Set,
     Stereo,
     Workers,
     kcca_arguments,
     split_list,
 )
+from rnktm_bench.methods.registry import DEFAULT_FOR_OWN_CLIPS, DEFAULT_METHODS
 
 
 def evaluate(
@@ -32,9 +34,10 @@ def evaluate(
         Option(
             help="Names with commas between, or 'all'; see `list methods`. Your own is "
             "module:Class.  "
-            "[default: dt,r-nktm, and motion-lift on your own clips]"
+            f"[default: {','.join(DEFAULT_METHODS)}, and {DEFAULT_FOR_OWN_CLIPS} on your own clips]"
         ),
     ] = None,
+    assignments: Set = None,
     model: Networks = None,
     mocap: Mocap = None,
     stereo: Stereo = None,
@@ -58,12 +61,14 @@ def evaluate(
     The exit status is 1 if a method failed, or if all were skipped.
     """
     from rnktm_bench import evaluate, on_cluster, table
+    from rnktm_bench.methods.settings import parse_settings
 
     with on_cluster(scheduler):
         results = evaluate(
             protocol,
             data,
             methods=None if methods is None else split_list(methods),
+            settings=parse_settings(assignments),
             model=model,
             mocap=mocap,
             **kcca_arguments(stereo, packing, kcca),

@@ -19,7 +19,7 @@ def figures(
         Path | None, Option(help="Takes that the model has not seen.  [default: built-in motions]")
     ] = None,
 ) -> None:
-    """Draw figures from result files or, without any, the cameras and R-NKTM's layers."""
+    """Draw figures from result files or, without any, the cameras and the network's layers."""
     from rnktm_bench import figures, load_results
 
     if results and (model or mocap):

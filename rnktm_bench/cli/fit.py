@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rnktm_bench.cli.options import FPS, Device, Networks, Pattern, Workers
-from rnktm_bench.methods.registry import DESCRIPTOR_METHODS
+from rnktm_bench.cli.options import FPS, Device, Networks, Pattern, Set, Workers
+from rnktm_bench.methods.registry import DEFAULT_FOR_OWN_CLIPS, FIT_METHODS
 
 
 def fit(
@@ -13,8 +13,9 @@ def fit(
     ],
     out: Annotated[Path, Option(help="A new folder, or an earlier fit to bring up to date.")],
     method: Annotated[
-        str | None, Option(help=f"{', '.join(DESCRIPTOR_METHODS)}.  [default: motion-lift]")
+        str | None, Option(help=f"{', '.join(FIT_METHODS)}.  [default: {DEFAULT_FOR_OWN_CLIPS}]")
     ] = None,
+    assignments: Set = None,
     model: Networks = None,
     pattern: Pattern = None,
     fps: FPS = None,
@@ -23,11 +24,13 @@ def fit(
 ) -> None:
     """Learn actions from a few example videos of each, from any one camera."""
     from rnktm_bench import fit
+    from rnktm_bench.methods.settings import parse_settings
 
     counts = fit(
         folder,
         out,
         method=method,
+        settings=parse_settings(assignments),
         model=model,
         pattern=pattern,
         fps=fps,

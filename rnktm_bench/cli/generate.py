@@ -1,10 +1,19 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from rnktm_bench.cli.options import Scheduler, Seed, Workers, given
-from rnktm_bench.errors import InputError
+from rnktm_bench.cli.options import (
+    NETWORK_NAMES,
+    Scheduler,
+    Seed,
+    Set,
+    Workers,
+    given,
+    network_settings,
+)
+from rnktm_bench.errors import InputError, choose
+from rnktm_bench.methods.registry import DEFAULT_NETWORK, NETWORKS, load
 
 Up = Annotated[
     list[str] | None,
@@ -28,13 +37,10 @@ def generate(
     download: Annotated[bool, Option("--download", help="Fetch CMU (1.1 GB) first.")] = False,
     seed: Seed = 0,
     model: Annotated[
-        Literal["r-nktm", "nktm", "motion-lift"],
-        Option(
-            "--for", help="NKTM's has cylinder bodies and 18 cameras; motion-lift's, short clips."
-        ),
-    ] = "r-nktm",
+        str, Option("--for", help=f"The network that will train on it: {NETWORK_NAMES}.")
+    ] = DEFAULT_NETWORK,
     clips: Annotated[
-        int | None, Option(help="How many, for motion-lift.  [default: 10240]")
+        int | None, Option(help="How many, if it trains on clips.  [default: see `list settings`]")
     ] = None,
     cameras: Annotated[
         Path | None, Option(help="A JSON list of cameras, in place of the paper's 108.")
@@ -58,50 +64,42 @@ def generate(
         list[str] | None, Option(metavar="TAKE=RATE", help="A take's true rate. Repeatable.")
     ] = None,
     up: Up = None,
+    assignments: Set = None,
 ) -> None:
     """Build a multi-view trajectory corpus from motion capture."""
     from rnktm_bench._support.parallel import on_cluster
     from rnktm_bench._support.paths import SHIPPED_CODEBOOK
-    from rnktm_bench.generators.corpus.generate import generate
-    from rnktm_bench.generators.corpus.manifest import CYLINDER_CORPUS, CorpusSettings
     from rnktm_bench.generators.mocap import cmu
     from rnktm_bench.generators.mocap.sources import find_source, read_take_ids
     from rnktm_bench.generators.scene.cameras import read_cameras
-    from rnktm_bench.methods.motion_lift.clip_set import ClipSettings
-    from rnktm_bench.methods.motion_lift.generate import generate_clips
     from rnktm_bench.tracking.codebook import Codebook
 
     if download and mocap:
         raise InputError("--download fetches CMU as the source, so it cannot go with --mocap")
     if codebook and words:
         raise InputError("--words sizes a new codebook, so it cannot go with --codebook")
-    for_corpus = (
-        cameras or codebook or words or track_budget or all_tracks or visibility != "z-buffer"
-    )
-    if for_corpus if model == "motion-lift" else clips is not None:
-        raise InputError(
-            "--clips is for motion-lift alone, which takes no options for cameras, words or tracks"
-        )
-    clip_settings = ClipSettings(**given(seed=seed, clips=clips))
-    options = given(seed=seed, visibility=visibility, words=words, track_budget=track_budget)
-    if cameras:
-        options["cameras"] = read_cameras(cameras)
-    if all_tracks:
-        options["stored_tracks"] = None
-    settings = CorpusSettings(**(dict(CYLINDER_CORPUS) if model == "nktm" else {}) | options)
-    reused = None
+    network = choose("network", model, NETWORKS)
+    options: dict[str, Any] = {
+        "seed": seed or None,
+        "clips": clips,
+        "words": words,
+        "track_budget": track_budget,
+        "visibility": None if visibility == "z-buffer" else visibility,
+        "cameras": cameras and read_cameras(cameras),
+        "stored_tracks": "none" if all_tracks else None,
+    }
+    settings, reused = network_settings(model, network.data, options, assignments), None
     if codebook:
+        if not hasattr(settings, "words"):
+            raise InputError(f"{model} counts no words, so it takes no --codebook")
         reused = Codebook.load(SHIPPED_CODEBOOK if codebook == "pretrained" else Path(codebook))
     if download:
         cmu.download()
     source = find_source(mocap, dict(map(_frame_rate, fps or [])))
     excluded = exclude and read_take_ids(exclude)
-    shared = given(limit=limit, exclude=excluded, up=up_axes(up), workers=workers)
+    shared = given(limit=limit, exclude=excluded, up=up_axes(up), codebook=reused, workers=workers)
     with on_cluster(scheduler):
-        if model == "motion-lift":
-            generate_clips(source, out, settings=clip_settings, **shared)
-        else:
-            generate(source, out, settings=settings, codebook=reused, **shared)
+        load(network.generate)(source, out, settings=settings, **shared)
 
 
 def up_axes(texts: list[str] | None) -> str | dict[str, str] | None:

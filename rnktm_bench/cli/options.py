@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from rnktm_bench.errors import InputError
+from rnktm_bench.methods.registry import NETWORKS, load
 
 # Here and not with the loaders, so that help and `list` need not import those.
 DATASETS = {
@@ -17,6 +18,7 @@ DATASETS = {
     "ntu120": "NTU RGB+D 120: 120 actions in 3 views, with skeletons",
 }
 DATASET_NAMES = ", ".join(DATASETS)
+NETWORK_NAMES = ", ".join(NETWORKS)
 
 Data = Annotated[Path | None, Option(help="The dataset's folder.  [default: the user data folder]")]
 Device = Annotated[
@@ -43,19 +45,23 @@ Actors = Annotated[
 ]
 Mocap = Annotated[
     Path | None,
-    Option(help="Motion capture for ncte, and for rendered pairs.  [default: CMU, if downloaded]"),
+    Option(help="For methods that need it, and rendered pairs.  [default: CMU, if downloaded]"),
 ]
 Stereo = Annotated[
     str | None,
     Option(
-        help="Pairs for kcca: a folder of stereo videos, or 'training' for the training subjects "
-        "in the source and target views.  [default: rendered]"
+        help="For methods that need pairs: a folder of stereo videos, or 'training' for the "
+        "training subjects in the source and target views.  [default: rendered]"
     ),
 ]
 Packing = Annotated[
     str | None, Option(help="How each --stereo video holds both eyes, such as side-by-side.")
 ]
 KCCAOptions = Annotated[str, Option("--kcca", help="Its settings, such as kernel=ghi,p=512,d=64.")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME.key=value", help="A setting; see `list settings`. Repeatable."),
+]
 Workers = Annotated[int | None, Option(help="How many workers to use.  [default: one a core]")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, or its .json file, to work on.")
@@ -69,6 +75,7 @@ def split_list(text: str) -> list[str]:
 
 
 def kcca_arguments(stereo: str | None, packing: str | None, settings: str) -> dict[str, Any]:
+    """The `stereo` and `kcca` of a Python call, from --stereo, --packing and --kcca."""
     from rnktm_bench import KCCASettings
     from rnktm_bench.loaders import StereoPairs
 
@@ -76,6 +83,16 @@ def kcca_arguments(stereo: str | None, packing: str | None, settings: str) -> di
         raise InputError("--packing describes the videos of --stereo, which is not given")
     pairs = StereoPairs(stereo, packing=packing) if stereo and packing else stereo
     return {"stereo": pairs, "kcca": KCCASettings.parse(settings)}
+
+
+def network_settings(
+    name: str, path: str, options: dict[str, Any], assignments: list[str] | None
+) -> Any:
+    """The default settings at a path of the registry, changed by any options and by --set."""
+    from rnktm_bench.methods.settings import changed, parse_settings, settings_by_name
+
+    settings = {name: given(**options), **parse_settings(assignments)}
+    return changed(name, load(path), settings_by_name(settings, [name])[name])
 
 
 def given(**options: object) -> dict[str, Any]:

@@ -18,16 +18,20 @@ from rnktm_bench.video.footage import Footage
 
 
 class CachedVideo:
+    """Footage with its features, which are kept in `cache` or else in the user's cache folder."""
+
     def __init__(self, footage: Footage, cache: Path | None = None) -> None:
-        self.footage, self._cache = footage, (cache or cache_dir()).absolute()
+        self.footage, self.folder = footage, (cache or cache_dir()).absolute()
 
     def read(self, feature: Feature) -> Arrays:
+        """From the cache, where it is first put if it is not there."""
         try:
             return read_arrays(self.entry(feature))
         except (OSError, InputError):  # a damaged entry is made again
             return self.store(feature)
 
     def store(self, feature: Feature) -> Arrays:
+        """Compute it, and keep it."""
         entry = self.entry(feature)
         require_writable(entry.parent)  # before the long part, not after
         arrays = feature.compute(self.footage)
@@ -36,7 +40,8 @@ class CachedVideo:
         return arrays
 
     def entry(self, feature: Feature) -> Path:
-        folder = self._cache / feature.kind / fingerprint(CACHE_VERSION, feature)
+        """Its file in the cache, which need not exist."""
+        folder = self.folder / feature.kind / fingerprint(CACHE_VERSION, feature)
         return folder / f"{self.fingerprint}.safetensors"
 
     @cached_property
@@ -61,6 +66,7 @@ def tracks_of(footage: Footage, profile: VideoProfile = RECOGNITION) -> Tracks:
 
 
 def histogram_of(codebook: Codebook, footage: Footage) -> np.ndarray:
+    """How many of a video's tracks fall on each word: (words,) int32."""
     return codebook.histogram(tracks_of(footage)).astype(np.int32)
 
 

@@ -37,6 +37,7 @@ class Poses:
 
     @classmethod
     def of_rendering(cls, truth: dict[str, np.ndarray], size: np.ndarray) -> "Poses":
+        """From the `skeleton` and `keypoints` of our own bodies, in a frame of this size."""
         rows = [JOINT[name] for name in POSE_JOINTS]
         return cls(truth["skeleton"][:, rows], (truth["keypoints"][:, rows] + 0.5) / size)
 
@@ -86,5 +87,6 @@ class Poses:
         return Tracks(cut, start.repeat(paths.shape[1]))[moving]
 
     def mirrored(self) -> "Poses":
+        """As in the mirror image, where a left hand is a right one."""
         joints, places = self.joints[:, _OTHER_SIDE], self.places[:, _OTHER_SIDE]
         return Poses(joints * (-1, 1, 1), places * (-1, 1) + (1, 0))

@@ -26,5 +26,6 @@ def sample(sampler: Sampler | None, times: np.ndarray, seed: int) -> np.ndarray:
 
 
 def require_sampler(sampler: object) -> None:
+    """Refuse what is neither a sampler nor None, before any item is read."""
     if sampler is not None and not callable(sampler):
         raise InputError(f"sampler must be such as Uniform(16), not {sampler!r}")

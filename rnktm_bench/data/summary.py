@@ -6,6 +6,8 @@ from rnktm_bench._support.records import Record
 
 
 class ClipInfo(Record):
+    """What is known of a clip without reading it."""
+
     id: str
     label: int  # an index into the dataset's classes
     view: int

@@ -14,6 +14,7 @@ def data_arguments(
     pattern: str | None,
     fps: float | None,
 ) -> list[str]:
+    """The options that say which data a command works on."""
     name = protocol.name if protocol.name in PROTOCOLS else f"{protocol.name}.toml"
     names = actors if isinstance(actors, str) else ",".join(map(str, actors or ()))
     place = "DATA" if data else None

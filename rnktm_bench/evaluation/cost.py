@@ -11,7 +11,6 @@ from rnktm_bench.evaluation.plan import Plan
 from rnktm_bench.evaluation.results import Cost
 from rnktm_bench.evaluation.supply import ClipSupply
 from rnktm_bench.methods.base import Method
-from rnktm_bench.methods.own.adapter import OutsideMethod
 from rnktm_bench.methods.own.held import bytes_held
 from rnktm_bench.tracking.feature import Feature
 
@@ -27,26 +26,25 @@ class CostMeter:
         self.before = replace(self.fit, train=[i for i in self.fit.train if infos[i].label < last])
         self._seconds: dict[tuple[Feature, str], float] = {}
 
-    def measure(self, method: Method, seed: int, pairs: PairSupply | None) -> Cost:
-        # New stages, so that nothing is left of what the evaluation derived from its clips.
+    def measure(self, method: Method, pairs: PairSupply | None) -> Cost:
+        """On the first cell and fold."""
+        # New clips, so that nothing is left of what the evaluation derived from its own.
         known, unseen = ClipSupply(self.plan), ClipSupply(self.plan, self.scratch)
         adding = self._extract(method, "added", unseen.training_clips(self.added))
         testing = self._extract(method, "tested", unseen.test_clips(self.fit.test))
-        before, after = (
-            known.training(method, fit, seed, pairs) for fit in (self.before, self.fit)
-        )
+        before, after = (known.training(method, fit, pairs) for fit in (self.before, self.fit))
         if len(set(before.labels)) > 1:
             method.fit(before)
         started = perf_counter()
         method.fit(after)
         fitted = perf_counter()
-        unseen.predict(method.predict, self.fit.test, seed)
+        unseen.predict(method.predict, self.fit.test, after, method)
         return Cost(
             add_class_seconds=round(adding + fitted - started, 2),
             added_clips=len(self.added),
             test_seconds=round(testing + perf_counter() - fitted, 2),
             tested_clips=len(self.fit.test),
-            model_bytes=_size(method),
+            model_bytes=bytes_held(*method.model()),
             workers=self.workers,
         )
 
@@ -57,9 +55,3 @@ class CostMeter:
                 extract_feature(feature, clips, self.workers)
                 self._seconds[feature, part] = perf_counter() - started
         return sum(self._seconds[feature, part] for feature in method.features)
-
-
-def _size(method: Method) -> int | None:
-    if isinstance(method, OutsideMethod):
-        return bytes_held(method.fitted, method.identity.own)
-    return bytes_held(method)

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
@@ -18,9 +19,12 @@ from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.runner import Runner
 from rnktm_bench.generators.mocap.sources import MotionSource
 from rnktm_bench.methods.base import Models, new_context
-from rnktm_bench.methods.kcca.settings import KCCASettings
 from rnktm_bench.methods.lookup import Wanted, find_methods
-from rnktm_bench.methods.registry import DEFAULT_METHODS
+from rnktm_bench.methods.registry import DEFAULT_FOR_OWN_CLIPS, DEFAULT_METHODS
+from rnktm_bench.methods.settings import Settings
+
+if TYPE_CHECKING:
+    from rnktm_bench import KCCASettings
 
 _MAX_SEEDS = 1000
 
@@ -29,11 +33,12 @@ def evaluate(
     protocol: str | Path | Protocol,
     data: str | Path | None = None,
     *,
-    methods: Sequence[Wanted] | Wanted | None = None,
+    methods: Sequence[Wanted] | Wanted = None,
+    settings: Settings = None,
     model: Models = (),
     mocap: str | Path | MotionSource | None = None,
     stereo: Stereo = None,
-    kcca: KCCASettings | None = None,
+    kcca: "KCCASettings | None" = None,
     actors: Collection[str] | str | None = None,
     pattern: str | None = None,
     fps: float | None = None,
@@ -44,22 +49,67 @@ def evaluate(
     workers: int | None = None,
     device: str | None = None,
 ) -> list[Result]:
-    """A result for each method and each of `seeds` seeds from `seed` on.
+    """Score methods on a protocol.
 
-    The methods are by default `dt` and `r-nktm`, and on your own clips `motion-lift` too.
-    Your own is its class, its import path as "module:Class", or its entry point's name.
-    One that is skipped or fails has that `status`, and the others still run. With `out`, results
-    are written there, and what it holds of the very same runs is not done again.
-    `model` is one or more folders that `train` wrote, to use in place of the shipped models.
-    `stereo` is where `kcca` gets its pairs: videos, "training" for the training subjects' own
-    views, or None to render some. `kcca` has its settings.
-    `actors` limits both training and test to some subjects. `cost` adds the paper's Table 7.
-    `fps` is the frames a second of frame folders: by default the dataset's, or 25.
+    Parameters
+    ----------
+    protocol : str, Path or Protocol
+        A name from `rnktm-bench list protocols`, a .toml file, or your own.
+    data : str or Path, optional
+        The dataset's folder, by default the user data folder. For your own clips, their folder or
+        CSV file; for a synthetic protocol, a labelled corpus.
+    methods : a method or a list of them, optional
+        Names from `rnktm-bench list methods`, or "all". Your own is its class, a
+        `functools.partial` of that, an instance, "module:Class", or its entry point's name.
+        By default, those that `rnktm-bench evaluate --help` names.
+    settings : dict, optional
+        As `{"NAME.key": value}` or `{"NAME": {"key": value}}`, where NAME is a method's name in
+        tables. `rnktm-bench list settings` has ours; your own are its constructor's keywords.
+    model : str, Path, or a list of them, optional
+        Folders that `train` wrote, in place of the shipped networks.
+    mocap : str or Path, optional
+        Motion capture for methods that need it, and for rendered pairs. By default CMU, if it has
+        been downloaded.
+    stereo : str, Path or StereoPairs, optional
+        For methods that need pairs: stereo videos, or "training" for the training subjects in the
+        source and target views. By default, pairs are rendered.
+    kcca : KCCASettings, optional
+        For every method that takes such settings. `settings` go on top of them.
+    actors : str or list of str, optional
+        Train and test on only these subjects, or on a group such as "development".
+    pattern : str, optional
+        How your own folders are named, such as "{label}/{view}/{subject}/*".
+    fps : float, optional
+        Frames a second of frame folders. By default the dataset's, or 25.
+    seed, seeds : int, default=0 and 1
+        Run so many `seeds`, from `seed` on.
+    cost : bool, default=False
+        Also measure time and size, as in the paper's Table 7.
+    out : str or Path, optional
+        A folder for result files. What it holds of the very same runs is not done again.
+    workers : int, optional
+        By default, one for each core.
+    device : str, optional
+        "cpu", "cuda", "cuda:N" or "mps". By default, a GPU if there is one.
+
+    Returns
+    -------
+    list of Result
+        One for each method and seed. One that is skipped or fails has that `status`, and the
+        others still run.
+
+    Examples
+    --------
+    >>> (result,) = evaluate("ixmas-pairwise", "ixmas", methods="dt", settings={"dt.c_grid": 10})
+    >>> result.name, len(result.accuracies())
+    ('dt (c_grid=10)', 20)
     """
     declared = find_protocol(protocol)
-    usual = DEFAULT_METHODS + ("motion-lift",) * (declared.dataset == "own")
-    choices = find_methods(usual if methods is None else methods)
-    context = new_context(seed, workers, device, model, kcca)
+    usual = (
+        [*DEFAULT_METHODS, DEFAULT_FOR_OWN_CLIPS] if declared.dataset == "own" else DEFAULT_METHODS
+    )
+    choices = find_methods(usual if methods is None else methods, settings, kcca)
+    context = new_context(seed, workers, device, model)
     most = min(_MAX_SEEDS, 2**32 - seed)
     if not 1 <= seeds <= most:
         raise InputError(f"seeds must be from 1 to {most}, not {seeds}")

@@ -8,6 +8,8 @@ from glob import escape
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import rnktm_bench
 from rnktm_bench import generators, loaders
 from rnktm_bench._support.records import Document
@@ -15,14 +17,23 @@ from rnktm_bench._support.storage import fingerprint, read_document, write_docum
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.plan import Fit
 from rnktm_bench.evaluation.result_files import read_result
-from rnktm_bench.evaluation.results import SUFFIX, CellResult, Result
+from rnktm_bench.evaluation.results import (
+    SUFFIX,
+    Result,
+    packed,
+    unfinished_path,
+    unpacked,
+)
 from rnktm_bench.methods.own.files_read import are_unchanged
 
 
 class FitRecord(Document):
+    """What one fit predicted for its test clips."""
+
     format: str = "rnktm-bench fit"
-    format_version: int = 1
+    format_version: int = 2
     predictions: tuple[int, ...]
+    scores: str = ""  # packed
     chosen: dict[str, Any] = {}
     seconds: float = 0
     files: dict[str, str] = {}  # that the method had read by then: each path and its fingerprint
@@ -36,6 +47,7 @@ class Journal:
         self._fits = folder and folder / f".unfinished-{heading.run}"
 
     def finished(self) -> Result | None:
+        """The result of this very run, if the folder has it."""
         pattern = f"{escape(self.heading.stem)}.*{SUFFIX}"
         for path in sorted(self.folder.glob(pattern)) if self.folder else ():
             with suppress(InputError):  # the run is made again, and replaces a damaged file
@@ -45,42 +57,49 @@ class Journal:
         return None
 
     def recall(self, number: int) -> FitRecord | None:
+        """A fit of this run, unless a file that it read has changed since."""
         with suppress(OSError, InputError):
             record = read_document(self._fits / f"{number}.json", FitRecord) if self._fits else None
             return record if record and are_unchanged(record.files) else None
         return None
 
     def keep(self, number: int, record: FitRecord) -> FitRecord:
+        """Save a fit, and return it."""
         if self._fits:
             with suppress(FileNotFoundError):  # a run of the same has just ended and cleared up
                 write_document(self._fits / f"{number}.json", record, indent=None)
         return record
 
     def close(self, result: Result) -> Path | None:
+        """Save the result, and clear its fits away if it is finished."""
         if not (self.folder and self._fits):
             return None
         path = result.save(self.folder)
         if result.status == "finished":
-            result.unfinished_path(self.folder).unlink(missing_ok=True)
+            unfinished_path(result, self.folder).unlink(missing_ok=True)
             shutil.rmtree(self._fits, ignore_errors=True)
         return path
 
 
-def cells_of(heading: Result, fits: list[Fit], records: list[FitRecord]) -> dict[str, CellResult]:
-    predicted: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
-    chosen: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+def outcome_of(heading: Result, fits: list[Fit], records: list[FitRecord]) -> dict[str, Any]:
+    """The `cells` and `class_scores` of a result, from the record of each fit."""
+    groups = defaultdict(list)
     for fit, record in zip(fits, records, strict=True):
-        predicted[fit.cells].update(zip(fit.test, record.predictions, strict=True))
-        chosen[fit.cells].append(record.chosen)
-    cells, tested = dict(heading.cells), heading.tested()
-    for group, labels in predicted.items():
-        for name in group:
-            outcome = {
-                "predictions": tuple(map(labels.get, tested[name])),
-                "chosen": tuple(chosen[group]),
-            }
+        groups[fit.cells].append((fit, record))
+    cells, class_scores, tested = dict(heading.cells), {}, heading.tested()
+    has_scores = all(record.scores for record in records)
+    for names, group in groups.items():
+        rows = {clip: row for row, clip in enumerate(i for fit, _ in group for i in fit.test)}
+        labels = [label for _, record in group for label in record.predictions]
+        scores = np.vstack([unpacked(r.scores, len(heading.data.classes)) for _, r in group])
+        chosen = tuple(record.chosen for _, record in group)
+        for name in names:
+            own = [rows[clip] for clip in tested[name]]
+            outcome = {"predictions": tuple(labels[row] for row in own), "chosen": chosen}
             cells[name] = cells[name].model_copy(update=outcome)
-    return cells
+            if has_scores:
+                class_scores[name] = packed(scores[own])
+    return {"cells": cells, "class_scores": class_scores}
 
 
 @cache

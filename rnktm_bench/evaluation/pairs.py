@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.data.cache import CachedVideo
-from rnktm_bench.data.clip import Clip, Pair, VideoClip
+from rnktm_bench.data.clip import Clip, Pair
 from rnktm_bench.evaluation.plan import Fit, Plan
 from rnktm_bench.evaluation.protocol_data import ProtocolData
 from rnktm_bench.generators.labelled_video.stereo_set import render_stereo_set
@@ -23,6 +23,8 @@ Stereo = str | Path | StereoPairs | None
 
 @dataclass(frozen=True)
 class PairSupply:
+    """Where a run's pairs come from."""
+
     kind: str  # how tables mark a method that used it
     name: str
     contents: str = ""  # a fingerprint
@@ -30,6 +32,7 @@ class PairSupply:
     objection: str = ""  # why it must not be used
 
     def of(self, plan: Plan, fit: Fit, clip: Callable[[int], Clip]) -> Sequence[Pair]:
+        """The pairs of one fit. `clip` gives the dataset's clip with an index."""
         return self.outside or [(clip(a), clip(b)) for a, b in _filmed_together(plan, fit)]
 
 
@@ -63,7 +66,7 @@ def _from_videos(stereo: StereoPairs, name: str, data: ProtocolData) -> PairSupp
         "target-camera pairs" if stereo.dataset == data.summary.name else kind,
         name,
         fingerprint([view.fingerprint() for pair in footage for view in pair]),
-        [(VideoClip(CachedVideo(left)), VideoClip(CachedVideo(right))) for left, right in footage],
+        [(Clip(CachedVideo(left)), Clip(CachedVideo(right))) for left, right in footage],
         _leak(paths, data),
     )
 

@@ -15,6 +15,7 @@ from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.protocol_data import ProtocolData
 from rnktm_bench.evaluation.results import Cell, CellResult, Result, fold_numbers
 from rnktm_bench.loaders.selection import pick
+from rnktm_bench.methods.registry import Need
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,8 @@ class Fit:
 
 
 class Plan:
+    """The `cells` and `fits` of a protocol on some data. It refuses any that would mislead."""
+
     def __init__(self, protocol: Protocol, data: ProtocolData) -> None:
         self.protocol, self.data = protocol, data
         self._views = np.array([info.view for info in data.infos])
@@ -67,6 +70,12 @@ class Plan:
             cells={name: CellResult(**dict(cell)) for name, cell in self.cells.items()},
             **facts,
         )
+
+    def lacks(self, need: Need) -> str | None:
+        """Why its clips cannot meet this need."""
+        if need == "video" and "frames" not in self.protocol.test_clips_have:
+            return "it needs video, and this protocol's test clips have no frames"
+        return self.data.lacks(need)
 
     def _fits(self, for_each_target: bool) -> list[Fit]:
         groups = defaultdict(list)
@@ -132,6 +141,7 @@ class Plan:
 
 
 def protocol_cells(protocol: Protocol, views: Mapping[str, int]) -> dict[str, Cell]:
+    """Each cell by its name, such as "0|1", given the number of each view."""
     cells = {}
     for typed in protocol.cells:
         for sources, targets in _sides(typed, list(views)):

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,26 +10,24 @@ from rnktm_bench import __version__
 from rnktm_bench._support.paths import SHIPPED_CODEBOOK, cache_dir
 from rnktm_bench._support.storage import fingerprint, hold_lock
 from rnktm_bench.data.cache import CachedVideo
-from rnktm_bench.data.clip import Clip, TrackedClip, VideoClip
+from rnktm_bench.data.clip import Clip, Projection
 from rnktm_bench.data.poses import Poses
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.generators.corpus.manifest import CorpusSettings
 from rnktm_bench.generators.corpus.reader import Corpus
-from rnktm_bench.generators.scene.cameras import cameras_at
+from rnktm_bench.generators.scene.cameras import cameras_at, project
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.contents import Contents, contents_of
 from rnktm_bench.loaders.datasets.own import own_layout
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name
+from rnktm_bench.methods.registry import Need
 from rnktm_bench.tracking.codebook import Codebook
 from rnktm_bench.tracking.tracks import TRACK_FPS, Tracks
 from rnktm_bench.video.anonymous import write_anonymous
 from rnktm_bench.video.files import say_assumed_rate
 from rnktm_bench.video.footage import Footage, Mirrored
-
-if TYPE_CHECKING:
-    from rnktm_bench.methods.base import Need
 
 # In front and level; then round to the back; then up to overhead.
 _ANGLE_CORPUS = CorpusSettings(
@@ -38,10 +35,12 @@ _ANGLE_CORPUS = CorpusSettings(
     density=120,
     stored_tracks=None,
 )
-_KINECT_FRAME = np.array([320, 240])  # once the recognition profile has resized it
+_KINECT_FRAME = (320, 240)  # once the recognition profile has resized it
 
 
 class ProtocolData:
+    """Clips by their index in `infos`."""
+
     where: Path
     infos: Sequence[ClipInfo]
     summary: DataSummary
@@ -52,7 +51,10 @@ class ProtocolData:
     known_copies: Sequence[int] = ()  # others, that the dataset itself comes with
     fps = TRACK_FPS  # of what `save` writes, where that records no rate
 
-    def clip(self, index: int, mirrored: bool, cache: Path | None = None) -> Clip:
+    def source(
+        self, index: int, mirrored: bool, cache: Path | None = None
+    ) -> CachedVideo | Projection:
+        """What a clip reads its frames and tracks from."""
         raise NotImplementedError
 
     def place(self, index: int) -> str:
@@ -61,13 +63,13 @@ class ProtocolData:
 
     def save(self, index: int, stem: Path) -> Path:
         """Write a clip under this name and a suffix of its own."""
-        clip, path = self.clip(index, False), stem.with_suffix(".npz")
+        clip, path = Clip(self.source(index, False)), stem.with_suffix(".npz")
         np.savez(path, seconds=clip.seconds, **vars(clip.tracks()))
         return path
 
-    def lacks(self, need: "Need") -> str | None:
+    def lacks(self, need: Need) -> str | None:
         """Why a method with this need cannot run here."""
-        if need in ("video", "skeletons", "boxes"):
+        if need in ("video", "boxes"):
             return f"it needs {need}, and these are projected tracks"
         return None
 
@@ -80,9 +82,15 @@ class ProtocolData:
         return {}
 
     def poses(self, index: int, mirrored: bool) -> Poses | None:
-        return None
+        """A clip's skeleton, or None if it is missing."""
+        poses = self._poses(index)
+        return poses.mirrored() if poses and mirrored else poses
+
+    def _poses(self, index: int) -> Poses | None:
+        raise NotImplementedError
 
     def boxes(self, index: int, mirrored: bool) -> np.ndarray:
+        """(frames, 4) as shares of the frame, and zeros where there is none."""
         raise NotImplementedError
 
 
@@ -94,6 +102,7 @@ def open_data(
     workers: int,
     fps: float | None = None,
 ) -> ProtocolData:
+    """The data that a protocol names, from the arguments of `evaluate`."""
     name = layout_name(protocol.dataset)
     choose("dataset", name, dict.fromkeys([*LAYOUTS, "nucla-skeletons", "own", "synthetic"]))
     if pattern and name != "own":
@@ -139,16 +148,16 @@ class _Videos(_Catalogued):
                 variant = f"{self.summary.variant} at {self.fps:g} fps"
                 self.summary = self.summary.model_copy(update={"variant": variant})
 
-    def clip(self, index: int, mirrored: bool, cache: Path | None = None) -> Clip:
+    def source(self, index: int, mirrored: bool, cache: Path | None = None) -> CachedVideo:
         footage = self.catalog.footage(index)
-        return VideoClip(CachedVideo(Mirrored(footage) if mirrored else footage, cache))
+        return CachedVideo(Mirrored(footage) if mirrored else footage, cache)
 
     def save(self, index: int, stem: Path) -> Path:
         return write_anonymous(self.catalog.footage(index), stem)
 
-    def lacks(self, need: "Need") -> str | None:
-        if need == "skeletons" and not (self.catalog.is_rendered or self._skeletons):
-            return f"it trains on skeletons, and this copy of {self.catalog.layout.title} has none"
+    def lacks(self, need: Need) -> str | None:
+        if need in ("skeletons", "keypoints") and not (self.catalog.is_rendered or self._skeletons):
+            return f"it trains on {need}, and this copy of {self.catalog.layout.title} has none"
         return None
 
     def holds(self, footage: Footage) -> bool:
@@ -165,15 +174,11 @@ class _Videos(_Catalogued):
             name: list(map(is_tested, self.catalog.entries)) for name, is_tested in named.items()
         }
 
-    def poses(self, index: int, mirrored: bool) -> Poses | None:
-        size = self._size(index)
+    def _poses(self, index: int) -> Poses | None:
         if truth := self.catalog.truth(index):
-            poses = Poses.of_rendering(truth, size)
-        elif found := self._skeletons.get(self.infos[index].id):
-            poses = found[0].kinect_poses(found[1], size)
-        else:
-            return None
-        return poses.mirrored() if mirrored else poses
+            return Poses.of_rendering(truth, self._size(index))
+        catalog, row = self._skeletons.get(self.infos[index].id, (None, 0))
+        return None if catalog is None else catalog.kinect_poses(row, self._size(index))
 
     def boxes(self, index: int, mirrored: bool) -> np.ndarray:
         boxes = (self.catalog.boxes(index) / np.tile(self._size(index), 2)).clip(0, 1)
@@ -208,16 +213,14 @@ class _Skeletons(_Catalogued):
         )
         super().__init__(catalog, contents_of(catalog, False, workers), variant)
 
-    def clip(self, index: int, mirrored: bool, cache: Path | None = None) -> Clip:
+    def source(self, index: int, mirrored: bool, cache: Path | None = None) -> Projection:
         poses, fps = self.poses(index, mirrored), self.catalog.fps
-        return TrackedClip(partial(poses.tracks, _KINECT_FRAME, fps), len(poses.joints) / fps)
+        assert poses
+        tracks = partial(poses.tracks, np.array(_KINECT_FRAME), fps)
+        return Projection(tracks, len(poses.joints), fps, _KINECT_FRAME)
 
-    def lacks(self, need: "Need") -> str | None:
-        return None if need == "skeletons" else super().lacks(need)
-
-    def poses(self, index: int, mirrored: bool) -> Poses:
-        poses = self.catalog.kinect_poses(index, _KINECT_FRAME)
-        return poses.mirrored() if mirrored else poses
+    def _poses(self, index: int) -> Poses:
+        return self.catalog.kinect_poses(index, np.array(_KINECT_FRAME))
 
 
 class _Motions(ProtocolData):
@@ -246,18 +249,24 @@ class _Motions(ProtocolData):
             cameras=tuple((camera.azimuth, camera.zenith) for camera in corpus.cameras),
         )
 
-    def clip(self, index: int, mirrored: bool, cache: Path | None = None) -> Clip:
+    def source(self, index: int, mirrored: bool, cache: Path | None = None) -> Projection:
         sequence, view = divmod(index, len(self.corpus.cameras))
-        seconds = self.corpus.sequences[sequence].frames / TRACK_FPS
-        return TrackedClip(partial(self._tracks, sequence, view, mirrored), seconds)
+        tracks = partial(_stored_tracks, self.corpus, sequence, view, mirrored)
+        return Projection(tracks, self.corpus.sequences[sequence].frames, TRACK_FPS)
 
-    def _tracks(self, sequence: int, view: int, mirrored: bool) -> Tracks:
-        tracks = self.corpus.tracks(sequence, view)
-        return (
-            Tracks(tracks.points * np.array([-1, 1], np.float32), tracks.start)
-            if mirrored
-            else tracks
-        )
+    def _poses(self, index: int) -> Poses:
+        """In a frame of one pixel, as the origin of a corpus's tracks is the picture's centre."""
+        sequence, view = divmod(index, len(self.corpus.cameras))
+        keypoints = project(self.corpus.joints(sequence), self.corpus.projections(sequence)[view])
+        truth = {"skeleton": self.corpus.joints(sequence, view), "keypoints": keypoints}
+        return Poses.of_rendering(truth, np.ones(2))
+
+
+def _stored_tracks(corpus: Corpus, sequence: int, view: int, mirrored: bool) -> Tracks:
+    tracks = corpus.tracks(sequence, view)
+    return (
+        Tracks(tracks.points * np.array([-1, 1], np.float32), tracks.start) if mirrored else tracks
+    )
 
 
 def _angle_corpus(workers: int) -> Corpus:

@@ -11,11 +11,22 @@ from rnktm_bench.evaluation.results import SUFFIX, Result, outcome_hash
 
 
 def load_results(path: str | Path | Sequence[str | Path]) -> list[Result]:
-    """The results of a file, of all those below a folder, or of a list of files and folders."""
+    """Read result files of any version, refusing one that was edited.
+
+    Parameters
+    ----------
+    path : str, Path, or a list of them
+        Files, or folders that are searched at any depth for `*.result.json`.
+
+    Returns
+    -------
+    list of Result
+    """
     return list(read_results(path).values())
 
 
 def read_results(paths: str | Path | Sequence[str | Path]) -> dict[Path, Result]:
+    """The same, by file."""
     results: dict[Path, Result] = {}
     for path in map(Path, [paths] if isinstance(paths, str | Path) else paths):
         if path.is_file():
@@ -34,6 +45,7 @@ def read_results(paths: str | Path | Sequence[str | Path]) -> dict[Path, Result]
 
 
 def read_result(path: Path) -> Result:
+    """That of one file."""
     content = read_json(path)
     result = as_document(content, path, Result)
     if result.status == "finished" and (expected := outcome_hash(content)) not in path.name:

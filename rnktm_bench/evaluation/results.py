@@ -1,6 +1,7 @@
 """Result files. They hold predictions; every score is computed from those."""
 
 import re
+from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -16,10 +17,13 @@ from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.statistics import Tally
 from rnktm_bench.evaluation.upgrade import upgraded_result
+from rnktm_bench.methods.settings import as_typed
 
 SUFFIX = ".result.json"
 
 _CIRCUMSTANCES = {"run", "seconds", "workers", "cost", "versions", "command", "source", "checksum"}
+_CIRCUMSTANCES |= {"class_scores"}  # whose last bits vary with the processor
+_LONGEST_SETTING = 40  # characters, in a row's name
 
 
 class Cell(Record):
@@ -30,6 +34,8 @@ class Cell(Record):
 
 
 class CellResult(Cell):
+    """A cell with what a method made of it."""
+
     predictions: tuple[int, ...] = ()  # for its test clips, in the order of `Result.clips`
     chosen: tuple[dict[str, Any], ...] = ()  # what the method selected in each fold
 
@@ -46,27 +52,57 @@ class Cost(Record):
 
 
 class Result(Document):
-    """One method on one protocol with one seed."""
+    """One method on one protocol with one seed, as `evaluate` and `load_results` give it.
+
+    Attributes
+    ----------
+    method, name : str
+        The method, and the same with its changed settings.
+    status : {"finished", "skipped", "failed"}
+        Only a finished one has scores; for the others, `reason` says why not.
+    protocol : Protocol
+        What was trained on and tested.
+    seed : int
+        Of the run.
+    data : DataSummary
+        Its `classes`, `subjects`, `views`, and `origin`: "real" or "synthetic".
+    clips : tuple of ClipInfo
+        Each one's `id`, `label`, `view` and `subject`.
+    cells : dict
+        By name, such as "0|1": the `predictions` for the clips that `tested` lists, and what the
+        method has `chosen` in each fold.
+    method_settings, changed_settings : dict
+        All that decided the result besides code and weights, and what differs from the defaults.
+    command : tuple of str
+        The arguments of `rnktm-bench` that would make it again, if any would.
+
+    Examples
+    --------
+    >>> result = load_results("results")[0]
+    >>> result.name, result.scores()["0|1"].shape[1]
+    ('dt', 11)
+    """
 
     format: str = "rnktm-bench result"
-    format_version: int = 2
+    format_version: int = 3
     sealed_from: ClassVar[float] = 2
     protocol: Protocol
     method: str
     status: Literal["finished", "skipped", "failed"] = "finished"
-    reason: str = ""  # why it did not finish
+    reason: str = ""
     needs: tuple[str, ...] = ()
     pretraining: str = ""
     source: str = ""  # where the code of someone else's method is
     code: str = ""  # a fingerprint of the code that the method runs
     weights: str = ""  # and of what someone else's method loads; ours name theirs in the settings
     method_settings: dict[str, Any] = {}
+    changed_settings: dict[str, Any] = {}
     features: dict[str, dict[str, Any]] = {}  # the settings of each that it read from video
     seed: int
     data: DataSummary
     versions: dict[str, str]
     run: str = ""  # a fingerprint of all the above and of the code
-    command: tuple[str, ...] = ()  # the arguments of rnktm-bench that would make it again
+    command: tuple[str, ...] = ()
     seconds: float = 0  # fitting and predicting, without extracting features
     workers: int | None = None  # their number can change how a network's sums are rounded
     cost: Cost | None = None
@@ -75,6 +111,7 @@ class Result(Document):
     left_out: tuple[int, ...] = ()  # of training and test, as the dataset's own copies of others
     clips_without_tracks: tuple[str, ...] = ()
     cells: dict[str, CellResult] = Field(min_length=1)
+    class_scores: dict[str, str] = Field(default={}, repr=False)  # by cell, packed
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
@@ -93,7 +130,27 @@ class Result(Document):
                 raise ValueError(f"cell {name} does not have one prediction for each test clip")
             if not all(label in classes for label in predictions):
                 raise ValueError(f"cell {name} predicts a class that the data does not have")
+            packed_scores = self.class_scores.get(name, "")
+            if self.class_scores and len(unpacked(packed_scores, len(classes))) != len(tested):
+                raise ValueError(f"cell {name} does not have scores for each test clip")
         return self
+
+    @property
+    def name(self) -> str:
+        """The method with its changed settings, such as "dt (c_grid=10)"."""
+        return row_name(self.method, self.changed_settings)
+
+    def scores(self) -> dict[str, np.ndarray]:
+        """The method's score for each class, in the order of `data.classes`.
+
+        Returns
+        -------
+        dict of ndarray of shape (test clips, classes), float32
+            By cell, with rows as `tested` lists them, and NaN for a class that was not scored.
+            It is empty if the method gave only labels.
+        """
+        classes = len(self.data.classes)
+        return {name: unpacked(text, classes) for name, text in self.class_scores.items()}
 
     def tested(self) -> dict[str, list[int]]:
         """Each cell's test clips, as indices into `clips`."""
@@ -101,7 +158,8 @@ class Result(Document):
         allowed -= set(self.left_out)
         by_view: dict[int, list[int]] = defaultdict(list)
         for index, clip in enumerate(self.clips):
-            by_view[clip.view] += [index] * (index in allowed)
+            if index in allowed:
+                by_view[clip.view].append(index)
         return {
             name: sorted(index for view in set(cell.targets) for index in by_view[view])
             for name, cell in self.cells.items()
@@ -127,6 +185,7 @@ class Result(Document):
         return dict(zip(self.cells, self.tally().scores().tolist(), strict=True))
 
     def mean_accuracy(self) -> float:
+        """The protocol's score, in percent: the mean over its cells."""
         return float(self.tally().scores().mean())
 
     def confusion(self) -> np.ndarray:
@@ -137,6 +196,7 @@ class Result(Document):
         return counts
 
     def tally(self) -> Tally:
+        """Which predictions are right, by subject, clip and cell, for statistics."""
         subjects = {name: number for number, name in enumerate(self.data.subjects)}
         facts = np.array([(subjects[clip.subject], clip.label) for clip in self.clips])
         cell, index, predicted = np.array(list(self._outcomes())).T
@@ -145,19 +205,22 @@ class Result(Document):
         return Tally.of(outcomes, len(self.cells), self.protocol.score == "mean-per-class")
 
     def save(self, folder: Path) -> Path:
-        """The name holds a hash of the outcome, so only the same outcome ever replaces a file."""
-        path = self.unfinished_path(folder)
+        """Write it, under a name with a hash of its outcome, so that it replaces no other.
+
+        Parameters
+        ----------
+        folder : Path
+            Where it goes. The file's path is returned.
+        """
+        path = unfinished_path(self, folder)
         if self.status == "finished":
             path = folder / f"{self.stem}.{outcome_hash(self.model_dump(mode='json'))}{SUFFIX}"
         write_document(path, self, indent=None)
         return path
 
-    def unfinished_path(self, folder: Path) -> Path:
-        place = fingerprint(self.protocol, self.data, self.seed)[:8]
-        return folder / f"{self.stem}.unfinished-{place}{SUFFIX}"
-
     @property
     def stem(self) -> str:
+        """How the names of its files begin."""
         method = re.sub(r"[^\w+-]+", "-", self.method, flags=re.ASCII)[:64]
         return f"{self.protocol.name}.{len(self.data.subjects)}-subjects.{method}"
 
@@ -168,6 +231,28 @@ class Result(Document):
         for number, (name, tested) in enumerate(self.tested().items()):
             for index, predicted in zip(tested, self.cells[name].predictions, strict=True):
                 yield number, index, predicted
+
+
+def unfinished_path(result: Result, folder: Path) -> Path:
+    """Where a skip or a failure is recorded, until the same method and settings finish."""
+    place = fingerprint(result.protocol, result.data, result.seed, *result.changed_settings.items())
+    return folder / f"{result.stem}.unfinished-{place[:8]}{SUFFIX}"
+
+
+def row_name(method: str, settings: Mapping[str, Any], others: Sequence[str] = ()) -> str:
+    """A method's name in tables, with its changed `settings` and any `others` in brackets."""
+    shown = [f"{key}={as_typed(value)[:_LONGEST_SETTING]}" for key, value in settings.items()]
+    return f"{method} ({', '.join([*shown, *others])})" if shown or others else method
+
+
+def packed(scores: np.ndarray) -> str:
+    """Scores as base64 of little-endian float32. NTU's 7 million would be slow as JSON numbers."""
+    return b64encode(scores.astype("<f4").tobytes()).decode()
+
+
+def unpacked(text: str, classes: int) -> np.ndarray:
+    """The scores (clips, classes) that were packed."""
+    return np.frombuffer(bytearray(b64decode(text)), "<f4").reshape(-1, classes)
 
 
 def fold_numbers(

@@ -9,7 +9,7 @@ from rnktm_bench._support.tabular import inert, plain, read_table
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.evaluation.command import arguments, data_arguments
-from rnktm_bench.evaluation.journal import FitRecord, cells_of
+from rnktm_bench.evaluation.journal import FitRecord, outcome_of
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.task import clip_ids, open_plan
 from rnktm_bench.methods.lookup import require_own_name
@@ -39,10 +39,29 @@ def score(
     seed: int = 0,
     out: str | Path | None = None,
 ) -> Result:
-    """Score CSV files of id and label, for the task that `write_task` made of the same arguments.
+    """Score predictions for the task that `write_task` made, and mark them as external.
 
-    `saw` is what the method used beyond its training clips, `pretraining` what its weights were
-    learnt from, and `source` where its code is. With `out`, the result is written there.
+    Parameters
+    ----------
+    predictions : str, Path, or a list of them
+        CSV files with the columns id and label, which together have each test clip once.
+    protocol, data, actors, pattern, fps
+        Those that `write_task` was given.
+    method : str
+        Its name in tables.
+    saw : list of str, default=()
+        What it used beyond its training clips: "test clips", "target view", "skeletons", "mocap"
+        or "stereo pairs".
+    pretraining, source : str, default=""
+        What its weights were learnt from, and where its code is.
+    seed : int, default=0
+        The run's own. Tables average over seeds.
+    out : str or Path, optional
+        A folder for the result file.
+
+    Returns
+    -------
+    Result
     """
     method = require_own_name(method)
     saw = sorted(set(saw))
@@ -76,7 +95,7 @@ def score(
         ],
     )
     records = [FitRecord(predictions=tuple(labels[clip] for clip in ids)) for ids in tested]
-    outcome = {"status": "finished", "cells": cells_of(heading, plan.fits, records)}
+    outcome = {"status": "finished"} | outcome_of(heading, plan.fits, records)
     result = heading.model_copy(update=outcome)
     if out is not None:
         log.info("Wrote %s", result.save(Path(out)))
@@ -105,12 +124,7 @@ def _labels(
         if labels[clip] < 0:
             faults["unknown label"].append(f"{label[:60]!r} ({where})")
     faults["missing clip"] = sorted(wanted - labels.keys())
-    problems = [
-        f"{len(found)} {kind}{'s' * (len(found) > 1)}: {', '.join(found[:_MOST_NAMED])}"
-        + ", ..." * (len(found) > _MOST_NAMED)
-        for kind, found in faults.items()
-        if found
-    ]
+    problems = [_listed(kind, found) for kind, found in faults.items() if found]
     if faults["unknown label"]:
         problems.append(f"the labels are {', '.join(classes)}")
     if rows and not labels:
@@ -118,6 +132,11 @@ def _labels(
     if problems:
         raise InputError(f"{', '.join(map(str, files))}: {'; '.join(problems)}")
     return labels
+
+
+def _listed(kind: str, found: list[str]) -> str:
+    shown = found if len(found) <= _MOST_NAMED else [*found[:_MOST_NAMED], "..."]
+    return f"{len(found)} {kind}{'s' if len(found) > 1 else ''}: {', '.join(shown)}"
 
 
 def _clip(row: Mapping[str, str]) -> str:

@@ -32,7 +32,7 @@ class Tally:
         subject, clip, cell, label, right = outcomes.T
         classes = int(label.max()) + 1 if by_class else 1
         tested = np.unique(subject, return_inverse=True)[1]
-        return cls(tested, clip, cell * classes + label * by_class, right, cells, classes)
+        return cls(tested, clip, cell * classes + label % classes, right, cells, classes)
 
     @classmethod
     def mean(cls, runs: Sequence["Tally"]) -> "Tally":
@@ -41,6 +41,7 @@ class Tally:
 
     @property
     def subjects(self) -> int:
+        """How many were tested."""
         return int(self.subject.max()) + 1
 
     def scores(self) -> np.ndarray:
@@ -133,5 +134,5 @@ def _signs(subjects: int, at_once: int) -> Iterator[np.ndarray]:
         if count == 2 ** (subjects - 1):
             flipped = numbers >> np.arange(subjects) & 1
         else:  # the first is what was observed
-            flipped = rng.integers(2, size=(len(numbers), subjects)) * (numbers > 0)
+            flipped = np.where(numbers > 0, rng.integers(2, size=(len(numbers), subjects)), 0)
         yield 1.0 - 2 * flipped

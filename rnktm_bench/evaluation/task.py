@@ -11,13 +11,16 @@ from rnktm_bench._support.records import Document
 from rnktm_bench._support.storage import atomic_folder, fingerprint, write_document
 from rnktm_bench._support.tabular import inert
 from rnktm_bench._support.threads import thread_mapper
-from rnktm_bench.data.protocol import Protocol
+from rnktm_bench.data.protocol import PICTURES, Protocol
+from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.plan import Plan
 from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.protocols import find_protocol
 
 
 class TaskRecord(Document):
+    """What `task.json` holds."""
+
     format: str = "rnktm-bench task"
     format_version: int = 1
     protocol: str
@@ -37,7 +40,20 @@ def write_task(
     pattern: str | None = None,
     fps: float | None = None,
 ) -> list[Path]:
-    """A folder for each fit in the new folder `out`, with train.csv, test.csv and their clips."""
+    """Write a protocol's clips under opaque ids, for a method in another framework.
+
+    Parameters
+    ----------
+    protocol, data, actors, pattern, fps
+        As for `evaluate`. Give `score` the same.
+    out : str or Path
+        A new folder.
+
+    Returns
+    -------
+    list of Path
+        A folder for each fit, with train.csv, test.csv and their clips.
+    """
     plan = open_plan(protocol, data, actors, pattern, fps)
     source, classes = plan.data, tuple(map(inert, plan.data.summary.classes))
     names = [f"fit-{number + 1:0{len(str(len(plan.fits)))}}" for number in range(len(plan.fits))]
@@ -92,7 +108,12 @@ def open_plan(
     pattern: str | None,
     fps: float | None,
 ) -> Plan:
+    """The fits of a task, which `write_task` and `score` must agree on."""
     declared = find_protocol(protocol)
+    if declared.test_clips_have != PICTURES:
+        raise InputError(
+            f"{declared.name}: a task holds only videos or tracks; drop test_clips_have"
+        )
     return Plan(declared, open_data(declared, data, actors, pattern, worker_count(None), fps))
 
 

@@ -1,30 +1,21 @@
-"""From what a user names to a method: one of ours, an entry point, an import path or a class."""
+"""From what a user names, and its settings, to a method that is ready to start."""
 
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import Any
 
+from rnktm_bench._support.records import Record
 from rnktm_bench.errors import InputError, choose
+from rnktm_bench.methods.choice import BuiltIn, Choice
 from rnktm_bench.methods.registry import METHODS
-
-if TYPE_CHECKING:
-    from rnktm_bench.methods.base import Method
+from rnktm_bench.methods.settings import Settings, settings_by_name
 
 ENTRY_POINT_GROUP = "rnktm_bench.methods"
 
-Wanted = str | type
-
-
-@dataclass(frozen=True)
-class Choice:
-    name: str  # in results and tables
-    argument: str  # what --methods takes to find it again
-    load: "Callable[[], type[Method]]"
+Wanted = Any  # a name, an import path, a class, a `functools.partial` of one, or an instance
 
 
 def installed_methods() -> dict[str, str]:
@@ -33,52 +24,39 @@ def installed_methods() -> dict[str, str]:
     return {name: path for name, path in found.items() if name not in METHODS}
 
 
-def find_methods(methods: Sequence[Wanted] | Wanted) -> list[Choice]:
-    """The name "all" stands for every one of ours."""
-    given = [methods] if isinstance(methods, str | type) else methods
-    if not given:
+def find_methods(
+    methods: Wanted, settings: Settings = None, shared: Record | None = None
+) -> list[Choice]:
+    """One method or several, each with its `settings`. The name "all" stands for all of ours.
+
+    A user's class is imported here, so that a slip stops a run before it begins. Every method
+    that takes settings of the type of `shared` starts from those.
+    """
+    is_one = (
+        isinstance(methods, str) or hasattr(methods, "fit") or not isinstance(methods, Iterable)
+    )
+    choices: list[Choice] = []
+    for wanted in [methods] if is_one else methods:
+        is_all = isinstance(wanted, str) and wanted.lower() == "all"
+        choices += map(_find, METHODS if is_all else [wanted])
+    if not choices:
         raise InputError(f"no method was named; choose from {', '.join(METHODS)}")
-    choices: dict[str, Choice] = {}
-    for wanted in (one for w in given for one in (METHODS if str(w).lower() == "all" else [w])):
-        choice = find_method(wanted)
-        if (other := choices.setdefault(choice.name, choice)).argument != choice.argument:
+    if not isinstance(shared, Record | None):
+        raise InputError(f"expected an object of settings, not {shared!r}; see `settings`")
+    origins: dict[str, str] = {}
+    given = settings_by_name(settings, dict.fromkeys(choice.name for choice in choices))
+    for choice in choices:
+        if origins.setdefault(choice.name, choice.argument) != choice.argument:
             raise InputError(
-                f"{other.argument} and {choice.argument} are both called {choice.name!r}; "
+                f"{origins[choice.name]} and {choice.argument} are both called {choice.name!r}; "
                 "give one another `name`"
             )
-    return list(choices.values())
-
-
-def find_method(wanted: Wanted) -> Choice:
-    """A user's class is imported here, so that a slip in its name stops a run before it begins."""
-    if isinstance(wanted, type):
-        module = wanted.__module__
-        if module == "__main__":
-            module = Path(getattr(sys.modules[module], "__file__", module)).name
-        return _outside(wanted, f"{module}:{wanted.__qualname__}")
-    if not isinstance(wanted, str):
-        raise InputError(f"give the class {type(wanted).__name__} itself, not an instance of it")
-    if ":" in wanted:
-        file, _, attribute = wanted.rpartition(":")
-        module = Path(file).stem if file.endswith(".py") else file
-        # A command, unlike `python`, does not look in the working folder.
-        folder = str((Path(file).parent if file.endswith(".py") else Path()).absolute())
-        sys.path += [folder] * (folder not in sys.path)
-        kind = _import(f"{module}:{attribute}")
-        if file.endswith(".py") and not Path(file).samefile(str(sys.modules[module].__file__)):
-            raise InputError(f"{file}: another module is called {module}; rename the file")
-        return _outside(kind, f"{Path(file).name}:{attribute}")
-    if (name := wanted.lower()) in METHODS:
-        return Choice(name, name, METHODS[name].load)
-    others = {**dict.fromkeys(METHODS, ""), **installed_methods()}
-    try:
-        path = choose("method", name, others)
-    except InputError as error:
-        raise InputError(f"{error}, or give your own as module:Class") from None
-    return _outside(_import(path), name, name)
+        choice.configure(given[choice.name], shared)
+    return list({choice.key(): choice for choice in choices}.values())
 
 
 def require_own_name(name: object) -> str:
+    """A name for a user's method in tables, which cannot be one of ours."""
     if not (isinstance(name, str) and name.strip()):
         raise InputError(f"a method's name must be some text, not {name!r}")
     if name.strip().lower() in METHODS:
@@ -86,18 +64,39 @@ def require_own_name(name: object) -> str:
     return name.strip()
 
 
-def _import(path: str) -> type:
+def _find(wanted: Wanted) -> Choice:
+    if not isinstance(wanted, str):
+        return _own(wanted)
+    if ":" in wanted:
+        file, _, attribute = wanted.rpartition(":")
+        module = Path(file).stem if file.endswith(".py") else file
+        # A command, unlike `python`, does not look in the working folder.
+        folder = str((Path(file).parent if file.endswith(".py") else Path()).absolute())
+        if folder not in sys.path:
+            sys.path.append(folder)
+        found = _import(f"{module}:{attribute}")
+        if file.endswith(".py") and not Path(file).samefile(str(sys.modules[module].__file__)):
+            raise InputError(f"{file}: another module is called {module}; rename the file")
+        return _own(found, f"{Path(file).name}:{attribute}")
+    if (name := wanted.lower()) in METHODS:
+        return BuiltIn(METHODS[name])
     try:
-        kind = resolve_name(path)
+        path = choose("method", name, {**dict.fromkeys(METHODS, ""), **installed_methods()})
+    except InputError as error:
+        raise InputError(f"{error}, or give your own as module:Class") from None
+    return _own(_import(path), name, name)
+
+
+def _import(path: str) -> object:
+    try:
+        return resolve_name(path)
     except Exception as error:
         raise InputError(f"{path}: cannot be imported ({error!r})") from error
-    if not isinstance(kind, type):
-        raise InputError(f"{path}: not a class")
-    return kind
 
 
-def _outside(kind: type, argument: str, name: str = "") -> Choice:
-    from rnktm_bench.methods.own.adapter import adapted
+def _own(wanted: object, argument: str = "", name: str = "") -> Choice:
+    from rnktm_bench.methods.own.choice import OwnChoice
 
-    name = require_own_name(name or getattr(kind, "name", kind.__name__))
-    return Choice(name, argument, partial(adapted, kind))
+    choice = OwnChoice(wanted, argument)
+    choice.name = require_own_name(name or choice.name)
+    return choice

@@ -5,29 +5,36 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import Field, PositiveFloat
 
-from rnktm_bench._support.storage import seeded
+from rnktm_bench._support.records import Record
+from rnktm_bench._support.storage import fingerprint, seeded
 from rnktm_bench.data.clip import Clip
 from rnktm_bench.methods.base import Method, Training
 
 if TYPE_CHECKING:  # it takes a second to import, and `fit` and `predict` only describe clips
     from sklearn.svm import LinearSVC
 
-C_GRID = (1.0, 10.0, 100.0)
-SELECTION: dict[str, Any] = {
-    "c_grid": list(C_GRID),
-    "selection": "cross-validation over the training subjects",
-}
+SELECTION: dict[str, Any] = {"selection": "cross-validation over the training subjects"}
 
-_C_WITHOUT_FOLDS = 10.0
 _MOST_FOLDS = 5
 _MOST_CLIPS_FOR_CHOOSING = 3000
 
 
+class SVMSettings(Record):
+    """`c_grid` has the values that C is chosen from. With one training subject it is the middle."""
+
+    c_grid: tuple[PositiveFloat, ...] = Field(
+        default=(1.0, 10.0, 100.0), min_length=1, max_length=100
+    )
+
+
 def choose_c(
-    predict: Callable[[np.ndarray, np.ndarray, float], np.ndarray], training: Training
+    predict: Callable[[np.ndarray, np.ndarray, float], np.ndarray],
+    training: Training,
+    grid: Sequence[float],
 ) -> float:
-    """`predict` trains on some rows with a C, and labels some others."""
+    """The best C of `grid`. `predict` trains on some rows with a C, and labels some others."""
     from sklearn.model_selection import GroupKFold
 
     labels, subjects = training.labels, training.subjects
@@ -39,12 +46,13 @@ def choose_c(
     def correct(c: float) -> int:
         return sum((predict(a, b, c) == labels[b]).sum() for a, b in folds)
 
-    return max(C_GRID, key=correct) if folds else _C_WITHOUT_FOLDS
+    return max(grid, key=correct) if folds and len(grid) > 1 else sorted(grid)[len(grid) // 2]
 
 
 def solve(
     features: Any, labels: np.ndarray, weights: np.ndarray | None = None, **options: Any
 ) -> "LinearSVC":
+    """Fit scikit-learn's linear SVM, whose `options` these are, to `features` (rows, width)."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
@@ -55,9 +63,9 @@ def solve(
 
 
 def fit_svm(
-    descriptors: np.ndarray, training: Training, seed: int, c: float | None = None
+    descriptors: np.ndarray, training: Training, seed: int, grid: Sequence[float]
 ) -> "LinearSVC":
-    """One-against-all. C is chosen unless it is given."""
+    """One-against-all. C is chosen from `grid`."""
     # The weights lie in the span of the training descriptors. That is often far smaller than
     # their space, so solving there gives the same SVM much sooner.
     basis = None
@@ -69,27 +77,40 @@ def fit_svm(
     def fit(rows: np.ndarray | slice, c: float) -> "LinearSVC":
         return solve(features[rows], labels[rows], C=c, random_state=seed)
 
-    svm = fit(slice(None), c or choose_c(lambda a, b, c: fit(a, c).predict(features[b]), training))
+    c = choose_c(lambda a, b, c: fit(a, c).predict(features[b]), training, grid)
+    svm = fit(slice(None), c)
     if basis is not None:
         svm.coef_, svm.n_features_in_ = svm.coef_.astype(basis.dtype) @ basis.T, len(basis)
     return svm
 
 
+def margins(svm: "LinearSVC", features: Any) -> np.ndarray:
+    """Scores (rows, classes), also where there are only two classes."""
+    scores = svm.decision_function(features)
+    return scores if scores.ndim == 2 else np.stack([-scores, scores], 1)
+
+
 class DescriptorSVM(Method):
     """A descriptor for each clip, then that SVM."""
 
-    settings = SELECTION
+    facts = SELECTION
+    settings: SVMSettings
 
     def learn(self, training: Training) -> None:
         """Fit whatever `describe` depends on."""
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
+        """Descriptors (clips, width)."""
         raise NotImplementedError
+
+    def networks_fingerprint(self) -> str:
+        """Of the network, the codebook and any second network, as `fit` folders record it."""
+        return fingerprint(self.facts.get("model"), self.facts.get("codebook"), None)
 
     def fit(self, training: Training) -> dict[str, Any]:
         self.learn(training)
-        self.svm = fit_svm(self.describe(training.clips), training, self.seed)
+        self.svm = fit_svm(self.describe(training.clips), training, self.seed, self.settings.c_grid)
         return {"c": self.svm.C}
 
     def predict(self, clips: Sequence[Clip]) -> np.ndarray:
-        return self.svm.predict(self.describe(clips))
+        return margins(self.svm, self.describe(clips))

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from rnktm_bench._support.parallel import map_processes
 from rnktm_bench._support.progress import with_progress
-from rnktm_bench._support.storage import fingerprint
 from rnktm_bench._support.threads import thread_mapper
 from rnktm_bench.data.cache import CachedVideo
-from rnktm_bench.data.clip import VideoClip
+from rnktm_bench.data.clip import Clip
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.methods.base import Context
-from rnktm_bench.methods.registry import DESCRIPTOR_METHODS, METHODS
-from rnktm_bench.methods.svm import DescriptorSVM
+from rnktm_bench.methods.lookup import find_methods
+from rnktm_bench.methods.registry import FIT_METHODS
+from rnktm_bench.methods.settings import Settings
+from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.feature import Feature
 from rnktm_bench.tracking.profile import VideoProfile
 from rnktm_bench.tracking.stillness import is_still
@@ -31,23 +32,27 @@ Status = Literal["labelled", "no motion", "too short", "unreadable"]
 
 @dataclass(frozen=True)
 class Objection:
+    """Why a video gets no label."""
+
     status: Status
     reason: str  # names the file
 
 
-def start_method(name: str, context: Context) -> DescriptorSVM:
-    choose("method for fit", name, dict.fromkeys(DESCRIPTOR_METHODS))
-    method = METHODS[name].load()(context)
+def start_method(
+    name: str, settings: Settings, context: Context
+) -> tuple[DescriptorSVM, dict[str, Any]]:
+    """A method that `fit` can use, and those of its settings that are not the defaults."""
+    choose("method for fit", name, FIT_METHODS)
+    (choice,) = find_methods(name, settings)
+    if unused := choice.changed.keys() & SVMSettings.model_fields:
+        raise InputError(f"{name}.{min(unused)} is for an SVM, and fit has a ridge classifier")
+    method = choice.start(context)
     assert isinstance(method, DescriptorSVM)
-    return method
-
-
-def networks_of(method: DescriptorSVM) -> str:
-    """A fingerprint of the weights and words that its descriptors depend on."""
-    return fingerprint(*map(method.settings.get, ("model", "codebook", "r-nktm")))
+    return method, choice.changed
 
 
 def describe(method: DescriptorSVM, videos: Sequence[CachedVideo]) -> list[np.ndarray | Objection]:
+    """For each video, its descriptor (width,) or why it has none."""
     extract, doing = partial(_extract, method.features), "Reading videos"
     shares_a_device = any(feature.needs_one_process for feature in method.features)
     if len(videos) > _MOST_VIDEOS_FOR_THREADS and not shares_a_device:
@@ -55,7 +60,7 @@ def describe(method: DescriptorSVM, videos: Sequence[CachedVideo]) -> list[np.nd
     else:
         with thread_mapper(method.workers) as mapper:
             objections = list(with_progress(mapper(extract, videos), doing, len(videos)))
-    usable = [VideoClip(video) for video, no in zip(videos, objections, strict=True) if not no]
+    usable = [Clip(video) for video, no in zip(videos, objections, strict=True) if not no]
     descriptors = iter(method.describe(usable) if usable else ())
     return [objection or next(descriptors) for objection in objections]
 

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,10 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.datasets.own import own_layout
 from rnktm_bench.methods.base import Models, new_context
+from rnktm_bench.methods.registry import DEFAULT_FOR_OWN_CLIPS
+from rnktm_bench.methods.settings import Settings
 from rnktm_bench.methods.svm import DescriptorSVM
-from rnktm_bench.recognition.describe import Objection, describe, networks_of, start_method
+from rnktm_bench.recognition.describe import Objection, describe, start_method
 from rnktm_bench.recognition.recogniser import (
     Recogniser,
     RecogniserCard,
@@ -43,26 +46,53 @@ def fit(
     out: str | Path,
     *,
     method: str | None = None,
+    settings: Settings = None,
     model: Models = (),
     pattern: str | None = None,
     fps: float | None = None,
     workers: int | None = None,
     device: str | None = None,
 ) -> dict[str, int]:
-    """Learn the actions in `folder`/<class>/<video>, and return how many videos each has.
+    """Learn actions from a few example videos of each, filmed from any one camera.
 
-    If `out` holds an earlier fit, only videos that it has not seen are read. `method` is by
-    default that one's, or else motion-lift. `model` is as for `evaluate`.
-    `fps` is the frames a second of frame folders; without it they are taken to run at 25.
+    Parameters
+    ----------
+    folder : str or Path
+        Has a folder of videos for each class. Or a CSV file with the columns path and label.
+    out : str or Path
+        A new folder, or an earlier fit, in which case only videos that it has not seen are read.
+    method : str, optional
+        Whose descriptor to use; `rnktm-bench fit --help` names them. By default the earlier
+        fit's, or else motion-lift.
+    settings : dict, optional
+        The method's, as for `evaluate`. By default the earlier fit's.
+    model, pattern, workers, device
+        As for `evaluate`.
+    fps : float, optional
+        Frames a second of frame folders. By default, 25.
+
+    Returns
+    -------
+    dict
+        How many videos of each class were used.
+
+    Examples
+    --------
+    >>> counts = fit("examples", "actions")
+    >>> (answer,) = predict("actions", "clip.avi")
+    >>> answer.label in counts
+    True
     """
     folder, out = Path(folder), Path(out)
     catalog = _examples(folder, pattern, fps)
     earlier = Recogniser.load(out) if is_recogniser(out) else None
-    name = (method or (earlier.card.method if earlier else "motion-lift")).lower()
+    name = (method or (earlier.card.method if earlier else DEFAULT_FOR_OWN_CLIPS)).lower()
+    if earlier and not settings and name == earlier.card.method:
+        settings = {name: earlier.card.settings}
     # An earlier fit keeps its networks, so only its classifier's one file is replaced.
     with nullcontext(out) if earlier else atomic_folder(out) as target:
         context = new_context(0, workers, device, model or network_folders(out))
-        recogniser, counts = _fit(catalog, name, start_method(name, context), earlier, out)
+        recogniser, counts = _fit(catalog, *start_method(name, settings, context), earlier, out)
         recogniser.save(target)
         for network in () if earlier else context.networks.values():
             network.save(network_folder(target, network.name))
@@ -87,11 +117,15 @@ def _examples(folder: Path, pattern: str | None, fps: float | None) -> Catalog:
 
 
 def _fit(
-    catalog: Catalog, name: str, method: DescriptorSVM, earlier: Recogniser | None, out: Path
+    catalog: Catalog,
+    method: DescriptorSVM,
+    settings: dict[str, Any],
+    earlier: Recogniser | None,
+    out: Path,
 ) -> tuple[Recogniser, dict[str, int]]:
     videos, labels, faults = _distinct_videos(catalog)
-    facts = {"method": name, "networks": networks_of(method)}
-    extraction = fingerprint(__version__, CACHE_VERSION, method.features)
+    facts: dict[str, Any] = {"method": method.entry.name, "networks": method.networks_fingerprint()}
+    extraction = fingerprint(__version__, CACHE_VERSION, method.features, *settings.items())
     known: dict[str, np.ndarray] = {}
     if earlier:
         related = _shares_a_video(earlier, videos) or not videos
@@ -116,8 +150,8 @@ def _fit(
     descriptors = np.array([known[key] for key in used], np.float32)
     weights, biases = _ridge(descriptors, np.array([labels[key] for key in used]))
     card = RecogniserCard(
-        method=name,
-        networks=facts["networks"],
+        **facts,
+        settings=settings,
         extraction=extraction,
         classes=catalog.classes,
         examples=tuple(used),

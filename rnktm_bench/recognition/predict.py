@@ -7,7 +7,7 @@ from pathlib import Path
 from rnktm_bench.data.cache import CachedVideo
 from rnktm_bench.errors import InputError
 from rnktm_bench.methods.base import new_context
-from rnktm_bench.recognition.describe import Objection, Status, describe, networks_of, start_method
+from rnktm_bench.recognition.describe import Objection, Status, describe, start_method
 from rnktm_bench.recognition.recogniser import Recogniser, network_folders
 from rnktm_bench.video.files import open_footage, rate_for
 from rnktm_bench.video.scan import footage_at
@@ -15,6 +15,8 @@ from rnktm_bench.video.scan import footage_at
 
 @dataclass(frozen=True)
 class Prediction:
+    """What `predict` says of one video."""
+
     path: Path
     status: Status = "labelled"
     label: str | None = None
@@ -31,18 +33,34 @@ def predict(
     workers: int | None = None,
     device: str | None = None,
 ) -> list[Prediction]:
-    """Label these videos, and those below these folders, with a model that `fit` wrote.
+    """Label videos from any camera with the actions that `fit` has learnt.
 
-    One that has no motion, is too short or cannot be read gets that `status` and no label.
-    `fps` is the frames a second of frame folders; without it they are taken to run at 25.
+    Parameters
+    ----------
+    model : str or Path
+        A folder that `fit` wrote.
+    videos : str, Path, or a list of them
+        Videos, frame folders, or folders of them. Each shows one action, for up to 10 minutes.
+    fps : float, optional
+        Frames a second of frame folders. By default, 25.
+    workers, device
+        As for `evaluate`.
+
+    Returns
+    -------
+    list of Prediction
+        Each has a `path`, a `label`, its `score` from 0 to 1, and the `scores` of all classes. If
+        its `status` is not "labelled" but "no motion", "too short" or "unreadable", it has a
+        `reason` and no label.
     """
     model, given = Path(model), [videos] if isinstance(videos, str | Path) else videos
     recogniser = Recogniser.load(model)
     paths = [path for root in given for path in footage_at(Path(root))]
     fps = rate_for(paths, fps)
     context = new_context(0, workers, device, network_folders(model))
-    method = start_method(recogniser.card.method, context)
-    if networks_of(method) != recogniser.card.networks:
+    name = recogniser.card.method
+    method, _ = start_method(name, {name: recogniser.card.settings}, context)
+    if method.networks_fingerprint() != recogniser.card.networks:
         raise InputError(f"{model}: its networks are not those that it was fitted with")
     opened = [_open(path, fps) for path in paths]
     described = iter(describe(method, [v for v in opened if isinstance(v, CachedVideo)]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,9 +16,12 @@ _ARRAYS = ("weights", "biases", "descriptors")
 
 
 class RecogniserCard(Document):
+    """How the descriptors were made, and of what."""
+
     format: str = "rnktm-bench recogniser"
-    format_version: int = 1
+    format_version: int = 2
     method: str
+    settings: dict[str, Any] = {}  # that are not its defaults
     networks: str  # a fingerprint of their weights
     extraction: str  # and one of all else that decides a descriptor
     classes: tuple[str, ...]
@@ -28,6 +31,8 @@ class RecogniserCard(Document):
 
 @dataclass(frozen=True)
 class Recogniser:
+    """Scores a descriptor. It keeps its examples, so that more can be added quickly."""
+
     card: RecogniserCard
     weights: np.ndarray  # (classes, width)
     biases: np.ndarray
@@ -35,6 +40,7 @@ class Recogniser:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """From a folder that `fit` wrote."""
         if not is_recogniser(folder):
             raise InputError(f"{folder}: not a model that `rnktm-bench fit` wrote")
         card, arrays = read_bundle(folder / _FILE, RecogniserCard)
@@ -43,6 +49,7 @@ class Recogniser:
         return cls(card, *(arrays[name] for name in _ARRAYS))
 
     def save(self, folder: Path) -> None:
+        """As one file, so that it is replaced whole or not at all."""
         arrays = {name: getattr(self, name) for name in _ARRAYS}
         contents = fingerprint(self.card.classes, *arrays.values())
         write_bundle(folder / _FILE, self.card.model_copy(update={"contents": contents}), arrays)
@@ -55,13 +62,16 @@ class Recogniser:
 
 
 def is_recogniser(folder: Path) -> bool:
+    """Whether `fit` wrote this folder."""
     return (folder / _FILE).is_file()
 
 
 def network_folder(folder: Path, name: str) -> Path:
+    """Where a `fit` folder keeps its copy of a network."""
     return folder / _NETWORKS / name
 
 
 def network_folders(folder: Path) -> list[Path]:
+    """All those that it has."""
     names = names_in(folder / _NETWORKS) if (folder / _NETWORKS).is_dir() else []
     return [network_folder(folder, name) for name in names]

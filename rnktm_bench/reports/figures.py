@@ -35,10 +35,27 @@ def figures(
     model: str | Path | None = None,
     mocap: str | Path | None = None,
 ) -> list[Path]:
-    """Draw what `results` allow or, without any, the cameras and R-NKTM's layers.
+    """Draw the figures that results allow or, without any, the cameras and R-NKTM's layers.
 
-    `methods` picks among the results. `model` is R-NKTM in place of the shipped one, and `mocap`
-    gives takes that it has not seen in place of the built-in motions.
+    Parameters
+    ----------
+    results : list of Result, default=()
+        From `evaluate` or `load_results`.
+    out : str or Path, default="figures"
+        The folder that they go into.
+    format : {"png", "pdf", "svg"}, default="png"
+        Of the files.
+    methods : list of str, default=()
+        Draw only these.
+    model : str or Path, optional
+        Without results: R-NKTM as `train` wrote it, in place of the shipped one.
+    mocap : str or Path, optional
+        Without results: takes that it has not seen, in place of the built-in motions.
+
+    Returns
+    -------
+    list of Path
+        The files written.
     """
     choose("format", format, dict.fromkeys(("png", "pdf", "svg")))
     methods = [method.lower() for method in methods]
@@ -67,7 +84,8 @@ def _of_results(results: Sequence[Result]) -> Iterator[tuple[str, Figure]]:
     stems: list[str] = []
     for ranking in rankings(results):
         stems.append(f"{ranking.protocol.name}.{len(ranking.data.subjects)}-subjects")
-        stem = stems[-1] + f".{stems.count(stems[-1])}" * (stems.count(stems[-1]) > 1)
+        count = stems.count(stems[-1])
+        stem = f"{stems[-1]}.{count}" if count > 1 else stems[-1]
         yield from ((f"{stem}.{name}", figure) for name, figure in draw_ranking(ranking))
 
 

@@ -32,14 +32,34 @@ def table(
     paper: bool = False,
     against: str | None = None,
 ) -> str:
-    """The layouts named in `by`, or "all". By default: summary, pairs and cameras; for CSV, pairs.
+    """Make tables from results.
 
-    `paper` adds the paper's own figures, marked as quoted. `against` is the method that
-    comparisons subtract, in place of the best.
+    Parameters
+    ----------
+    results : list of Result
+        From `evaluate` or `load_results`. A method's seeds are averaged.
+    format : {"text", "markdown", "latex", "csv"}, default="text"
+        CSV holds only one table.
+    by : str or list of str, optional
+        Any of "summary", "pairs", "cameras", "classes", "descriptors", "cost" and "comparisons",
+        or "all". By default the first three, or "pairs" for CSV.
+    paper : bool, default=False
+        Add the paper's own figures, marked as quoted.
+    against : str, optional
+        The method that comparisons subtract, in place of the best.
+
+    Returns
+    -------
+    str
+        The tables, with scores in percent.
+
+    Examples
+    --------
+    >>> latex = table(load_results("results"), "latex", by="pairs", paper=True)
     """
     write = choose("format", format, WRITERS)
-    usual = ("pairs",) if format == "csv" else _USUAL_LAYOUTS + ("comparisons",) * bool(against)
-    names = [by] if isinstance(by, str) else by or usual
+    usual = [*_USUAL_LAYOUTS, "comparisons"] if against else _USUAL_LAYOUTS
+    names = [by] if isinstance(by, str) else by or (["pairs"] if format == "csv" else usual)
     builders = [choose("layout", name, LAYOUTS) for name in (LAYOUTS if "all" in names else names)]
     makers = [Tables(ranking, paper, against) for ranking in rankings(results)]
     tables = [made for maker in makers for build in builders if (made := build(maker))]
@@ -61,6 +81,7 @@ def _text(table: Table) -> str:
 
 
 def markdown_text(text: str) -> str:
+    """Escaped, so that it stays text."""
     return re.sub(r"[\\`*_{}\[\]<>#|~&$!]", r"\\\g<0>", one_line(text))
 
 
@@ -91,7 +112,7 @@ def _csv(table: Table) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([table.corner, *(escape(column.name) for column in table.columns)])
     for row in table.rows:
-        label = _label(row) + f": {row.reason}" * bool(row.reason)
+        label = f"{_label(row)}: {row.reason}" if row.reason else _label(row)
         writer.writerow([escape(label), *cells(row, table, escape)])
     return text.getvalue().removesuffix("\n")
 
@@ -120,6 +141,8 @@ def _grid(table: Table, style: str, escape: Callable[[str], str], bold: str) -> 
 
 
 def cells(row: Row, table: Table, escape: Callable[[str], str]) -> list[str]:
+    """A row's values as text, and "" where it has none."""
+
     def written(value: Value, column: Column) -> str:
         if isinstance(value, str):
             return escape(value)
@@ -133,11 +156,13 @@ def _label(row: Row) -> str:
 
 
 def notes(table: Table) -> list[str]:
+    """The lines below a table: what its marks mean, and why a row is empty."""
     reasons = [f"{_label(row)}: {row.reason}." for row in table.rows if row.reason]
     return list(map(one_line, [*table.notes, *reasons]))
 
 
 def one_line(text: str) -> str:
+    """With one space for any run of blanks and control characters."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 

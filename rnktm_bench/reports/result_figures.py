@@ -17,6 +17,7 @@ _WIDEST_INCHES = 40
 
 
 def draw_ranking(ranking: Ranking) -> Iterator[tuple[str, Figure]]:
+    """Each figure that it has results for, with its name."""
     submissions, classes = ranking.submissions, _short(ranking.data.classes)
     if not submissions:
         return
@@ -31,7 +32,7 @@ def draw_ranking(ranking: Ranking) -> Iterator[tuple[str, Figure]]:
     for number, submission in enumerate(submissions, 1):
         about = f"{submission.name}, % of each true class (rows) by predicted class"
         name = re.sub(r"[^\w+-]+", "-", submission.method)[:64]
-        name += f"-{number}" * (submission.name != name)
+        name = name if submission.name == name else f"{name}-{number}"
         yield f"confusion.{name}", _grid(ranking, about, classes, classes, submission.confusion)
     layers = {shown: ranking.submission(method) for method, shown in _LAYERS.items()}
     series = {k: np.append(e.scores.mean(0), e.scores.mean()) for k, e in layers.items() if e}
@@ -51,6 +52,7 @@ def angle_between(first: tuple[float, float], second: tuple[float, float]) -> fl
 
 
 def titled_figure(lines: Iterable[str], width: float, height: float) -> Figure:
+    """An empty one of about so many inches, with its title wrapped to fit."""
     width, height = np.clip([width, height], (6.5, 3), _WIDEST_INCHES)
     figure = Figure((width, height))
     figure.suptitle("\n".join(fill(line, int(13 * width)) for line in lines), fontsize=9)
@@ -58,6 +60,7 @@ def titled_figure(lines: Iterable[str], width: float, height: float) -> Figure:
 
 
 def title_of(ranking: Ranking, about: str) -> tuple[str, str]:
+    """What is shown, and what it was measured on."""
     return f"{ranking.protocol.name}: {about}", ranking.provenance
 
 

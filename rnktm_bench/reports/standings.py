@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from rnktm_bench._support.storage import fingerprint
+from rnktm_bench.data.protocol import PICTURES
 from rnktm_bench.evaluation.published import PUBLISHED_COPIES
-from rnktm_bench.evaluation.results import Result
+from rnktm_bench.evaluation.results import Result, row_name
 from rnktm_bench.evaluation.statistics import Tally
 from rnktm_bench.methods.registry import METHODS
 
 _MOST_SUBJECTS_NAMED = 6
-# Names for readers among our methods' settings. Fingerprints of the contents stand beside them.
+# A run records these by name, for readers. Fingerprints of their contents stand beside them.
 _NAMES_IN_SETTINGS = ("mocap", "pairs")
 
 
@@ -27,6 +28,7 @@ class Submission:
 
     @property
     def method(self) -> str:
+        """Its name without settings."""
         return self.runs[0].method
 
     @cached_property
@@ -36,6 +38,7 @@ class Submission:
 
     @cached_property
     def tally(self) -> Tally:
+        """Over all its seeds."""
         return Tally.mean(self._tallies)
 
     @cached_property
@@ -64,16 +67,18 @@ class Ranking:
         results = sorted(results, key=lambda result: order.get(result.method, len(order)))
         finished = [result for result in results if result.status == "finished"]
         self.submissions = _submissions(finished)
-        done = {(result.method, result.seed) for result in finished}
-        absent = [r for r in results if (r.method, r.seed) not in done]
-        self.unfinished = list({(r.method, r.status): r for r in absent}.values())
+        done = {(result.name, result.seed) for result in finished}
+        absent = [r for r in results if (r.name, r.seed) not in done]
+        self.unfinished = list({(r.name, r.status): r for r in absent}.values())
 
     @property
     def score_name(self) -> str:
+        """What its percentages are."""
         return "accuracy" if self.protocol.score == "accuracy" else "mean per-class accuracy"
 
     @property
     def who(self) -> str:
+        """The subjects' names, or their number."""
         count = len(self.data.subjects)
         return (
             ", ".join(self.data.subjects) if count <= _MOST_SUBJECTS_NAMED else f"{count} subjects"
@@ -81,28 +86,35 @@ class Ranking:
 
     @cached_property
     def untrained_classes(self) -> list[str]:
+        """Those that some fit is tested on without a training clip."""
         return self.sample.untrained_classes()
 
     @property
     def provenance(self) -> str:
+        """What it was measured on, for captions."""
         data, clips = self.data, len(self.sample.clips)
         text = f"Measured on {data.origin} data ({data.variant}; {self.who}; {clips} clips)."
         if data.missing_clips:
             text += f" Incomplete copy: {data.missing_clips} clips are missing."
         if self.sample.left_out:
             text += f" {len(self.sample.left_out)} clips that repeat others are left out."
+        if (parts := self.protocol.test_clips_have) != PICTURES:
+            text += f" Test clips have {', '.join(parts)}."
         if self.untrained_classes:
             text += f" Tested without training clips: {', '.join(self.untrained_classes)}."
         return text
 
     def on_other_copy(self, submission: Submission) -> bool:
+        """Whether any of its runs had other bytes than the reference copy."""
         return any(run.data.fingerprint != self.data.fingerprint for run in submission.runs)
 
     def submission(self, method: str) -> Submission | None:
-        return next((e for e in self.submissions if method in (e.name, e.method)), None)
+        """The first of a method's rows that has its default settings."""
+        return next((each for each in self.submissions if each.runs[0].name == method), None)
 
 
 def rankings(results: Sequence[Result]) -> list[Ranking]:
+    """One for each protocol and data."""
     # A version 1 result has no frame counts, but a later one on the same copy may.
     counts = {r.data.fingerprint: r.data.frame_counts for r in results if r.data.frame_counts}
     groups = defaultdict(list)
@@ -166,12 +178,12 @@ def _names(results: list[Result]) -> list[str]:
             "pairs": result.method_settings.get("pairs"),
             "profile": result.features.get("tracks", {}).get("name"),
         }
-        | (options if isinstance(options := result.method_settings.get("options"), dict) else {})
+        | ({} if result.method in METHODS else result.method_settings)
         for result in results
     ]
     names = []
     for result, own in zip(results, facts, strict=True):
-        rivals = [f for r, f in zip(results, facts, strict=True) if r.method == result.method]
+        rivals = [f for r, f in zip(results, facts, strict=True) if r.name == result.name]
         apart = [f"{k} {str(v)[:20]}" for k, v in own.items() if any(f.get(k) != v for f in rivals)]
-        names.append(result.method + (f" ({', '.join(apart)})" if apart else ""))
+        names.append(row_name(result.method, result.changed_settings, apart))
     return [f"{n} (run {i})" if names.count(n) > 1 else n for i, n in enumerate(names, 1)]

@@ -32,6 +32,7 @@ NEEDS = {
     "test clips": "it also learnt from the test clips, without their labels",
     "target view": "it also saw unlabelled clips of the target view",
     "skeletons": "it trained on skeletons",
+    "keypoints": "it trained on keypoints",
     "boxes": "it trained on boxes, drawn from motion where the dataset has none",
     "mocap": "it searched motion capture for each training clip",
     "rendered pairs": "it also saw rendered stereo videos",
@@ -42,6 +43,8 @@ NEEDS = {
 
 @dataclass(frozen=True)
 class Column:
+    """Its heading, which of its figures is best, and their digits after the point."""
+
     name: str
     best: Literal["highest", "lowest"] | None = "highest"
     digits: int = 1
@@ -49,6 +52,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Row:
+    """A value for each column."""
+
     name: str
     values: Sequence[Value]
     marks: Sequence[str] = ()  # what a reader must know even where the format has no caption
@@ -56,11 +61,14 @@ class Row:
 
     @property
     def competes(self) -> bool:
+        """Whether it can be the best: it was measured, and not quoted."""
         return not self.reason and "quoted" not in self.marks
 
 
 @dataclass(frozen=True)
 class Table:
+    """In no format yet."""
+
     caption: str
     columns: list[Column]
     rows: list[Row]
@@ -77,11 +85,13 @@ class Tables:
         self.quoted = _quoted(ranking) if paper else {}
 
     def summary(self) -> Table:
+        """Each method's mean, interval, worst cell and pretraining."""
         cells = list(self.ranking.cells)
         columns = [Column("Mean"), Column("95% from", None), Column("to", None)]
         columns += [Column("seeds", None, 0), Column("SD", None), Column("worst cell")]
         columns += [Column("which", None), Column("pretrained on", None)]
-        columns += [Column("paper (quoted)", None)] * bool(self.quoted)
+        if self.quoted:
+            columns.append(Column("paper (quoted)", None))
 
         def values(submission: Submission) -> list[Value]:
             means, by_cell = submission.scores.mean(1), submission.scores.mean(0)
@@ -93,18 +103,20 @@ class Tables:
                 by_cell.min(),
                 cells[by_cell.argmin()],
                 submission.runs[0].pretraining or None,
-                self.quoted.get(submission.method, {}).get("Mean"),
+                self.quoted.get(submission.runs[0].name, {}).get("Mean"),
             ][: len(columns)]
 
         about = f"{self._score}, with an interval for how it depends on who is tested"
         return self._table(about, columns, values, quoted_rows=False)
 
     def pairs(self) -> Table:
+        """A column for each cell."""
         columns = [*map(Column, self.ranking.cells), Column("Mean")]
         about = f"{self._score} by source|target camera"
         return self._table(about, columns, lambda e: [*e.scores.mean(0), e.scores.mean()])
 
     def cameras(self) -> Table | None:
+        """The mean over the cells that each camera is in."""
         cells = self.ranking.cells.values()
         sources = {view for cell in cells for view in cell.sources}
         crossed = {view for cell in cells for view in cell.targets if view not in cell.sources}
@@ -118,11 +130,13 @@ class Tables:
         return self._table(about, columns, lambda e: used @ e.scores.mean(0) / used.sum(1))
 
     def classes(self) -> Table:
+        """A column for each class."""
         columns = list(map(Column, self.ranking.data.classes))
         about = "accuracy (%) for each class, over all cells"
         return self._table(about, columns, lambda e: e.confusion.diagonal(), quoted_rows=False)
 
     def descriptors(self) -> Table | None:
+        """The paper's Table 6: with and without HOG, HOF and MBH."""
         rows = []
         for method in ("dt", "r-nktm"):
             pair = [self.ranking.submission(name) for name in (method, f"{method}-all")]
@@ -140,6 +154,7 @@ class Tables:
         return Table(self._caption(about, bool(self.quoted)), columns, rows, about=about)
 
     def cost(self) -> Table | None:
+        """The paper's Table 7: time and size."""
         costs = {e.name: [r.cost for r in e.runs if r.cost] for e in self.ranking.submissions}
         if not (timed := [cost for runs in costs.values() for cost in runs]):
             return None
@@ -165,6 +180,7 @@ class Tables:
         )
 
     def comparisons(self) -> Table | None:
+        """Each method minus the best or `against`, with a paired test."""
         submissions = self.ranking.submissions
         if len(submissions) < 2:
             return None
@@ -172,8 +188,9 @@ class Tables:
         # The best is chosen by these very scores, so every pair counts as a comparison.
         pairs = list(combinations(range(len(submissions)), 2))
         if self.against:
-            numbers = {e.method: n for n, e in reversed(list(enumerate(submissions)))}
-            numbers |= {submission.name: number for number, submission in enumerate(submissions)}
+            rows = list(enumerate(submissions))[::-1]
+            numbers = {each.method: number for number, each in rows}
+            numbers |= {name: n for n, each in rows for name in (each.runs[0].name, each.name)}
             base = choose("method", self.against, numbers)
             pairs = [pair for pair in pairs if base in pair]
         other, corrected = submissions[base], p_values([e.tally for e in submissions], pairs)
@@ -217,7 +234,8 @@ class Tables:
                 if figures.keys() & shown
             ]
             caption = f"{self.ranking.protocol.name}: {about}."
-            tables += [Table(caption, list(map(Column, shown)), rows, about=about)] * bool(rows)
+            if rows:
+                tables.append(Table(caption, list(map(Column, shown)), rows, about=about))
         return tables
 
     @property
@@ -235,7 +253,7 @@ class Tables:
 
     def _caption(self, about: str, quotes: bool) -> str:
         caption = f"{self.ranking.protocol.name}: {about}. {self.ranking.provenance}"
-        return caption + f" Quoted figures are from {_PAPER}." * quotes
+        return f"{caption} Quoted figures are from {_PAPER}." if quotes else caption
 
     def _table(
         self,
@@ -254,7 +272,7 @@ class Tables:
                 notes["other copy"] = _OTHER_COPY
             rows.append(Row(submission.name, list(values(submission)), marks))
         for result in self.ranking.unfinished:
-            rows.append(Row(result.method, [None] * len(columns), [result.status], result.reason))
+            rows.append(Row(result.name, [None] * len(columns), [result.status], result.reason))
         for method, figures in self.quoted.items() if quoted_rows else ():
             if any(column.name in figures for column in columns):
                 rows.append(Row(method, [figures.get(c.name) for c in columns], ["quoted"]))

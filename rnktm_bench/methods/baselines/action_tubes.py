@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import nn
 
+from rnktm_bench._support.records import Record
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.clip import Clip
 from rnktm_bench.methods.base import Context, Training
@@ -21,23 +23,26 @@ from rnktm_bench.methods.baselines.proposals import Proposals, overlaps
 from rnktm_bench.methods.svm import solve
 
 _PROPOSALS = Proposals()
-_FRAMES_FOR_EACH_CLIP, _MOST_FRAMES, _PROPOSALS_FOR_EACH_FRAME = 8, 20_000, 6
+_MOST_FRAMES, _PROPOSALS_FOR_EACH_FRAME = 20_000, 6
 _FOREGROUND, _BACKGROUND, _SUPPRESSED = 0.5, 0.3, 0.3  # overlaps
 _BATCH, _UNITS, _FEWEST_STEPS = 128, 256, 100
 _CONTEXT = 16 / (227 - 2 * 16)  # added to each side of a box
 _MEAN_NORM = 20
-_SVM: dict[str, Any] = {
-    "C": 0.001,
-    "loss": "hinge",
-    "class_weight": {True: 2},
-    "intercept_scaling": 10,
-}
+_SVM: dict[str, Any] = dict(loss="hinge", class_weight={True: 2}, intercept_scaling=10, tol=0.1)
 _FIRST_NEGATIVES, _MINING_ROUNDS = 1000, 2
 
 
+class TubeSettings(Record):
+    """Of the training of each class's detector."""
+
+    frames_for_each_clip: int = Field(default=8, ge=1, le=240)
+    c: float = Field(default=0.001, gt=0)  # of its SVM
+
+
 class ActionTubes(OnResNet):
-    needs = ("video", "boxes")
-    settings = {"frames_for_each_clip": _FRAMES_FOR_EACH_CLIP, "c": _SVM["C"]}
+    """A class's score is that of its best tube."""
+
+    settings: TubeSettings
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -46,7 +51,7 @@ class ActionTubes(OnResNet):
     def fit(self, training: Training) -> dict[str, Any]:
         rng = seeded(self.seed, "regions")
         self.classes, labels = np.unique(training.labels, return_inverse=True)
-        count = int(np.clip(_MOST_FRAMES // len(labels), 1, _FRAMES_FOR_EACH_CLIP))
+        count = int(np.clip(_MOST_FRAMES // len(labels), 1, self.settings.frames_for_each_clip))
         pairs = zip(training.clips, training.boxes, strict=True)
         parts, overlap = zip(*(self._examples(*pair, count, rng) for pair in pairs), strict=True)
         labels, fit = labels.repeat(list(map(len, overlap))), np.concatenate(overlap)
@@ -80,8 +85,8 @@ class ActionTubes(OnResNet):
             ]
             scores = (torch.cat(fc7, -1) @ torch.from_numpy(self.weights).T).numpy() + self.biases
             scores[~found["kept"]] = -np.inf
-            best.append(best_tubes(suppress(scores, boxes), boxes).argmax())
-        return self.classes[best]
+            best.append(best_tubes(suppress(scores, boxes), boxes))
+        return np.array(best)
 
     def _examples(
         self, clip: Clip, boxes: np.ndarray, count: int, rng: np.random.Generator
@@ -123,10 +128,10 @@ class ActionTubes(OnResNet):
         self, features: np.ndarray, positive: np.ndarray, negative: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """One class's SVM, refitted with the negatives that fall inside its margin."""
-        used = positive.copy()
+        used, c = positive.copy(), self.settings.c
         used[seeded(self.seed, "mine").permutation(np.flatnonzero(negative))[:_FIRST_NEGATIVES]] = 1
         for _ in range(1 + _MINING_ROUNDS):
-            svm = solve(features[used], positive[used], random_state=self.seed, tol=0.1, **_SVM)
+            svm = solve(features[used], positive[used], C=c, random_state=self.seed, **_SVM)
             weights, bias = svm.coef_[0].astype(np.float32), svm.intercept_[0]
             used |= negative & (features @ weights + bias > -1)
         return weights, bias

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 from torch.nn import functional
@@ -22,46 +23,53 @@ from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.baselines.cells import ORIENTATIONS, CellHistograms
 from rnktm_bench.methods.baselines.pose_mining import body_axes, centre, limb_states, mine_poses
-from rnktm_bench.methods.svm import SELECTION, DescriptorSVM
+from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
 
 _CELLS = CellHistograms()
-_CELL_METRES, _TEMPLATE_CELLS, _REACH_CELLS = 0.12, 4, 2
+_TEMPLATE_CELLS, _REACH_CELLS = 4, 2
 _PARTS = (
     ("hip",),  # the root
     ("head", "shoulder"),
     *((f"{side}_elbow", f"{side}_wrist") for side in ("left", "right")),
     *((f"{side}_knee", f"{side}_ankle") for side in ("left", "right")),
 )
-_VIEW_BLUR_DEGREES = 25
 _RIDGE, _BACKGROUND_WINDOWS = 0.1, 50_000
 _GRID = 4  # the pyramid's finest level, along x, y and time
 
 
 @dataclass(frozen=True)
 class _Example:
-    """The sampled of one training clip that have a skeleton."""
+    """The sampled frames of one training clip that have a skeleton."""
 
     clip: Clip
     label: int
-    sampled: np.ndarray
+    rows: np.ndarray
     limbs: list[np.ndarray]
-    sight: np.ndarray  # (sampled, 3): the camera's direction of view, in the body's axes
-    offsets: np.ndarray  # (sampled, parts, 3): from the root, in metres and those axes
-    places: np.ndarray  # (sampled, parts, 2): as shares of the frame
+    sight: np.ndarray  # (frames, 3): the camera's direction of view, in the body's axes
+    offsets: np.ndarray  # (frames, parts, 3): from the root, in metres and those axes
+    places: np.ndarray  # (frames, parts, 2): as shares of the frame
     scale: float  # cells of the feature for each metre
 
 
+class AOGSettings(SVMSettings):
+    """Of the parts' templates."""
+
+    cell_metres: float = Field(default=0.12, ge=0.02, le=1)  # the side of a cell, on the body
+    view_blur_degrees: int = Field(default=25, ge=5, le=180)  # how far a seen view is lent
+
+
 class AOG(DescriptorSVM):
-    needs = ("video", "skeletons")
+    """The descriptor is a pyramid of each mined pose's best score."""
+
     features = (_CELLS,)
-    settings = SELECTION | {"cell_metres": _CELL_METRES, "view_blur_degrees": _VIEW_BLUR_DEGREES}
+    settings: AOGSettings
 
     def learn(self, training: Training) -> None:
         found = map(_example, training.clips, training.labels, training.poses)
         examples = [example for example in found if example]
         if not examples:
             raise InputError("no training clip has a skeleton")
-        labels = np.concatenate([np.full(len(e.sampled), e.label) for e in examples])
+        labels = np.concatenate([np.full(len(e.rows), e.label) for e in examples])
         limbs = [np.concatenate(limb) for limb in zip(*(e.limbs for e in examples), strict=True)]
         members = mine_poses(limbs, labels, self.seed)
         sight = np.concatenate([example.sight for example in examples])
@@ -77,7 +85,7 @@ class AOG(DescriptorSVM):
     def _fit_geometry(self, members: np.ndarray, offsets: np.ndarray) -> None:
         """Each part's offset is a 3D Gaussian, which each view projects."""
         shifts, variances = [], []
-        projections = self.views[:, :2] / _CELL_METRES
+        projections = self.views[:, :2] / self.settings.cell_metres
         for frames in members:
             projected = np.einsum("vij,fpj->fvpi", projections, offsets[frames])
             shifts.append(projected.mean(0))
@@ -94,8 +102,8 @@ class AOG(DescriptorSVM):
         sums: Any = 0
         background, first, rng = [], 0, seeded(self.seed, "background")
         for example in examples:
-            cells = example.clip.feature(_CELLS)["cells"][example.sampled]
-            windows = _windows(_metric_cells(cells, example.scale))
+            cells = example.clip.feature(_CELLS)["cells"][example.rows]
+            windows = _windows(_metric_cells(cells, example.scale, self.settings.cell_metres))
             grid = np.array(windows.shape[2:0:-1])
             x, y = np.rint(example.places * grid).astype(int).clip(0, grid - 1).transpose(2, 0, 1)
             patches = windows[np.arange(len(cells))[:, None], y, x]
@@ -104,7 +112,8 @@ class AOG(DescriptorSVM):
             flat = windows.reshape(-1, windows.shape[-1])
             background.append(rng.choice(flat, 1 + _BACKGROUND_WINDOWS // len(examples)))
         means = sums / np.maximum(nodes.sum(2), 1)[..., None, None]
-        blended = blend_views(means, unit(nodes @ sight), nodes.sum(2), self.views[:, 2])
+        blur = self.settings.view_blur_degrees
+        blended = blend_views(means, unit(nodes @ sight), nodes.sum(2), self.views[:, 2], blur)
 
         others = np.concatenate(background)
         covariance = np.cov(others.T)
@@ -121,7 +130,7 @@ class AOG(DescriptorSVM):
         best = np.full((len(cells), _GRID, _GRID, poses), -np.inf, np.float32)
         boxes = np.zeros((len(cells), cells.shape[-1]), np.float32)
         for scale in self.scales:
-            for frame, metric in enumerate(_metric_cells(cells, scale)):
+            for frame, metric in enumerate(_metric_cells(cells, scale, self.settings.cell_metres)):
                 responses = _windows(metric[None])[0] @ self.templates + self.biases
                 scores = pose_scores(responses, self.stiffness, self.shifts)
                 if scores.max() > best[frame].max():
@@ -146,11 +155,11 @@ def view_rotations(elevation: float) -> np.ndarray:
 
 
 def blend_views(
-    patches: np.ndarray, seen_from: np.ndarray, counts: np.ndarray, wanted: np.ndarray
+    patches: np.ndarray, seen_from: np.ndarray, counts: np.ndarray, wanted: np.ndarray, blur: float
 ) -> np.ndarray:
     """Patches (poses, views, ...) for the wanted directions, from those seen at nearby angles."""
     angles = np.degrees(np.arccos((seen_from @ wanted.T).clip(-1, 1)))
-    weights = np.sqrt(counts)[..., None] * np.exp(-((angles / _VIEW_BLUR_DEGREES) ** 2) / 2)
+    weights = np.sqrt(counts)[..., None] * np.exp(-((angles / blur) ** 2) / 2)
     return np.einsum("psw,ps...->pw...", weights / weights.sum(1, keepdims=True), patches)
 
 
@@ -193,22 +202,22 @@ def _example(clip: Clip, label: int, poses: Poses | None) -> _Example | None:
         return None
     feature = clip.feature(_CELLS)
     numbers = feature["numbers"].clip(max=len(poses.joints) - 1)
-    sampled = np.flatnonzero(poses.joints[numbers].any((1, 2)))
-    if not len(sampled):
+    rows = np.flatnonzero(poses.joints[numbers].any((1, 2)))
+    if not len(rows):
         return None
-    joints, places = poses.joints[numbers[sampled]], poses.places[numbers[sampled]]
+    joints, places = poses.joints[numbers[rows]], poses.places[numbers[rows]]
     axes = body_axes(joints)
     body = (joints - centre(joints, "hip")[:, None]) @ axes.swapaxes(1, 2)
     in_cells = places * feature["cells"].shape[2:0:-1]
     scale = np.sqrt(in_cells.var(1).sum() / joints[..., :2].var(1).sum())
     offsets, part_places = (np.stack([centre(a, *p) for p in _PARTS], 1) for a in (body, places))
     sight = np.einsum("fij,fj->fi", axes, unit(centre(joints, "hip")))
-    return _Example(clip, label, sampled, limb_states(body), sight, offsets, part_places, scale)
+    return _Example(clip, label, rows, limb_states(body), sight, offsets, part_places, scale)
 
 
-def _metric_cells(cells: np.ndarray, scale: float) -> np.ndarray:
+def _metric_cells(cells: np.ndarray, scale: float, metres: float) -> np.ndarray:
     """Cells of one size on the body, with gradients free of contrast and flow free of scale."""
-    size = [max(1, round(side / (scale * _CELL_METRES))) for side in cells.shape[1:3]]
+    size = [max(1, round(side / (scale * metres))) for side in cells.shape[1:3]]
     planes = torch.from_numpy(cells).float().permute(0, 3, 1, 2)
     gradient, flow = functional.interpolate(planes, size, mode="bilinear", antialias=True).split(
         ORIENTATIONS, 1

@@ -63,7 +63,7 @@ class _Backbone(Feature):
 
 
 class ResNetMaps(_Backbone):
-    """`rgb` and `flow`: the third stage's output, (sampled, height / 16, width / 16, 256)."""
+    """`rgb` and `flow`: the third stage's output, (frames, height / 16, width / 16, 256)."""
 
     kind = "resnet-maps"
     options = {"features_only": True, "out_indices": (3,)}

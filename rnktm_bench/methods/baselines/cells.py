@@ -11,7 +11,7 @@ ORIENTATIONS = 8
 
 
 class CellHistograms(Feature):
-    """`cells` (sampled, rows, columns, 16): mean gradient, then mean flow, in each orientation.
+    """`cells` (frames, rows, columns, 16): mean gradient, then mean flow, in each orientation.
 
     Flow is in cells for each 24th of a second. `numbers` are the sampled' frames.
     """

@@ -8,6 +8,8 @@ _SUREST = 0.5  # of the target clips that would fall on each side
 
 
 class CVP(VirtualPath):
+    """The integral over the whole path, with a constraint from unlabelled target clips."""
+
     kernel = "linear"  # on these descriptors, that is the virtual view kernel
 
     @staticmethod

@@ -14,12 +14,10 @@ from rnktm_bench.methods.svm import DescriptorSVM
 class DINOv2(DescriptorSVM):
     """It sees single frames, so order is kept by how its tokens vary over the clip."""
 
-    needs = ("video",)
-
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.backbone = DINOv2Tokens.on(context.wanted_device)
-        self.features, self.pretraining = (self.backbone,), "images (LVD-142M)"
+        self.features = (self.backbone,)
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         tokens = np.array([clip.feature(self.backbone)["tokens"] for clip in clips])

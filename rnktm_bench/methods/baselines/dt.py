@@ -18,4 +18,4 @@ class DenseTrajectories(ShapeWords, DescriptorSVM):
 
 
 class WithAppearance(AppearanceWords, DenseTrajectories):
-    pass
+    """With the bags of HOG, HOF and MBH too."""

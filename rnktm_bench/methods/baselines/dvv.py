@@ -8,6 +8,8 @@ VIRTUAL_VIEWS = 10
 
 
 class DVV(VirtualPath):
+    """Ten views on the chord between the two ends."""
+
     kernel = "rbf"
 
     @staticmethod

@@ -3,29 +3,38 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from rnktm_bench._support.compiled import kernel
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.clip import Clip, each, sample_rows
 from rnktm_bench.methods.base import Training
-from rnktm_bench.methods.svm import SELECTION, DescriptorSVM
+from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.codebook import root_normalised
 from rnktm_bench.tracking.profile import RECOGNITION
 
-_WORDS, _SAMPLES, _ROUNDS, _RESTARTS = 2000, 50_000, 3, 3
+_SAMPLES, _ROUNDS, _RESTARTS = 50_000, 3, 3
 _SIDE = 8  # of the Hankel matrix of one coordinate's 15 velocities
 
 
+class HankeletSettings(SVMSettings):
+    """`words` is the most that the bag has."""
+
+    words: int = Field(default=2000, ge=1, le=_SAMPLES // 2)
+
+
 class Hankelets(DescriptorSVM):
+    """A bag of Hankelets, whose words come from the training clips."""
+
     features = (RECOGNITION,)
-    settings = SELECTION | {"words": _WORDS}
+    settings: HankeletSettings
 
     def learn(self, training: Training) -> None:
         rng = seeded(self.seed, "hankelets")
         shapes = sample_rows(lambda clip: clip.tracks().shapes(), training.clips, _SAMPLES, rng)
         sample = hankelets(shapes if len(shapes) else np.ones((1, shapes.shape[1]), np.float32))
-        tries = [_cluster(sample, rng) for _ in range(_RESTARTS)]
+        tries = [_cluster(sample, self.settings.words, rng) for _ in range(_RESTARTS)]
         self.centres = min(tries, key=lambda found: dissimilarity((sample @ found.T).max(1)).sum())
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
@@ -63,9 +72,9 @@ def dissimilarity(products: np.ndarray) -> np.ndarray:
     return 2 - np.sqrt(2 + 2 * products)
 
 
-def _cluster(sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _cluster(sample: np.ndarray, words: int, rng: np.random.Generator) -> np.ndarray:
     """A centre is the member whose dissimilarity to the first member is nearest to the mean."""
-    labels = rng.integers(_WORDS, size=len(sample))
+    labels = rng.integers(words, size=len(sample))
     for _ in range(_ROUNDS):
         centres = []
         order = np.argsort(labels, kind="stable")

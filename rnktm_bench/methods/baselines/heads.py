@@ -16,7 +16,7 @@ _GRID = 3
 
 
 class OnResNet(Method):
-    pretraining = "images (ImageNet-1k)"
+    """A method that reads `backbone`, the cached maps of both streams."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -25,12 +25,15 @@ class OnResNet(Method):
 
     @contextmanager
     def own_seed(self) -> Iterator[None]:
+        """For torch to draw from the run's seed, and leave the user's generator as it was."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(self.seed)
             yield
 
 
 class Standardise(nn.Module):
+    """Takes away the mean of a `sample` (rows, width), and divides by its overall deviation."""
+
     def __init__(self, sample: torch.Tensor) -> None:
         super().__init__()
         sample = sample[:: 1 + len(sample) // 4096].float()

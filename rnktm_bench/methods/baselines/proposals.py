@@ -16,7 +16,7 @@ _SMALLEST_SIDE = 0.25  # of the frame's shorter one
 
 
 class Proposals(Feature):
-    """`boxes` (sampled, 19, 4) as shares of the frame, and which the motion filter has `kept`.
+    """`boxes` (frames, 19, 4) as shares of the frame, and which the motion filter has `kept`.
 
     The first box is drawn round what moves within half a second, and is always kept.
     """

@@ -9,28 +9,35 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from sklearn.svm import SVC
 from sklearn.utils.extmath import randomized_svd
 from torch.nn.functional import normalize
 
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.clip import Clip
-from rnktm_bench.methods.base import Context, Training
+from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.rnktm.words import ShapeWords
-from rnktm_bench.methods.svm import choose_c
+from rnktm_bench.methods.svm import SVMSettings, choose_c
 from rnktm_bench.tracking.codebook import root_normalised
 
-DIMENSIONS, STEPS, TURN, RIDGE = 30, 10, 0.05, 0.1
 _MOST_CLIPS_FOR_THE_PATH = 3000
 
 
-class VirtualPath(ShapeWords):
-    needs = ("target view",)
-    kernel: str
+class PathSettings(SVMSettings):
+    """Of the two projections that a path runs between, and of how they are learnt."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.settings |= {"dimensions": DIMENSIONS, "steps": STEPS, "turn": TURN, "ridge": RIDGE}
+    dimensions: int = Field(default=30, ge=1, le=1000)  # of each
+    steps: int = Field(default=10, ge=0, le=10_000)  # of gradient ascent
+    turn: float = Field(default=0.05, gt=0, le=1)  # radians, of the steepest column in each step
+    ridge: float = Field(default=0.1, ge=0)  # as a share of the mean variance
+
+
+class VirtualPath(ShapeWords):
+    """An SVM for each class, on the views along that class's path."""
+
+    settings: PathSettings
+    kernel: str
 
     @staticmethod
     def mixing(cosines: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -68,17 +75,17 @@ class VirtualPath(ShapeWords):
                 for k in np.flatnonzero(positive[:, rows].any(1)).tolist()
             }
 
-        c = choose_c(lambda a, b, c: self._decide(fit(a, c), described[:, b]), training)
+        def predict(trained: np.ndarray, tested: np.ndarray, c: float) -> np.ndarray:
+            machines = fit(trained, c)
+            return self.classes[list(machines)][_scores(machines, described[:, tested]).argmax(1)]
+
+        c = choose_c(predict, training, self.settings.c_grid)
         self.machines = fit(slice(None), c)
         return {"c": c}
 
     def predict(self, clips: Sequence[Clip]) -> np.ndarray:
         described = self.project(self._histograms(clips)).numpy() * self.scale
-        return self._decide(self.machines, described)
-
-    def _decide(self, machines: dict[int, SVC], described: np.ndarray) -> np.ndarray:
-        scores = [machine.decision_function(described[k]) for k, machine in machines.items()]
-        return self.classes[list(machines)][np.argmax(scores, 0)]
+        return _scores(self.machines, described)
 
     def _histograms(self, clips: Sequence[Clip]) -> torch.Tensor:
         return torch.from_numpy(root_normalised(self.counts(clips)))
@@ -86,23 +93,26 @@ class VirtualPath(ShapeWords):
     def _learn_ends(
         self, source: torch.Tensor, positive: torch.Tensor, target: torch.Tensor
     ) -> None:
-        count = min(DIMENSIONS, len(source), len(target), source.shape[1])
+        count = min(self.settings.dimensions, len(source), len(target), source.shape[1])
         first, last = (
             torch.from_numpy(randomized_svd((x - x.mean(0)).numpy(), count, random_state=0)[2])
             for x in (source, target)
         )
         last = last * torch.where((first * last).sum(1, keepdim=True) < 0, -1, 1)
         self.ends = torch.stack([first, last]).repeat(len(positive), 1, 1, 1)
-        ridge = RIDGE * float(self.project(source).var(1).mean()) + 1e-8
-        for _ in range(STEPS):
+        ridge = self.settings.ridge * float(self.project(source).var(1).mean()) + 1e-8
+        for _ in range(self.settings.steps):
             ends = self.ends.requires_grad_()
             gain = information(*self.evidence(source, positive, target), ridge).sum()
             (slope,) = torch.autograd.grad(gain, ends)
             ends = ends.detach()
             slope -= (slope * ends).sum(-1, keepdim=True) * ends
-            # Each end's steepest column turns by TURN radians, and the others in proportion.
             steepest = slope.norm(dim=-1, keepdim=True).amax(2, keepdim=True) + 1e-12
-            self.ends = normalize(ends + TURN * slope / steepest, dim=-1)
+            self.ends = normalize(ends + self.settings.turn * slope / steepest, dim=-1)
+
+
+def _scores(machines: dict[int, SVC], described: np.ndarray) -> np.ndarray:
+    return np.transpose([svm.decision_function(described[k]) for k, svm in machines.items()])
 
 
 def information(

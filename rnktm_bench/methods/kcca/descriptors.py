@@ -6,7 +6,7 @@ import numpy as np
 
 from rnktm_bench._support.storage import seeded
 from rnktm_bench._support.threads import thread_mapper
-from rnktm_bench.data.clip import Clip, Pair, TrackedClip, derive
+from rnktm_bench.data.clip import Clip, Pair, derive
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.methods.kcca.alignment import align_tracks
@@ -23,6 +23,7 @@ _HISTOGRAMS = {"shape": (), "motion": ("hof",), "motion+appearance": ("hof", "ho
 
 
 def descriptors_of(clip: Clip, settings: KCCASettings, most: int) -> np.ndarray:
+    """Descriptors (tracks, width) of at most so many of its tracks."""
     arrays = _read(clip, OF_CLIPS)
     rows = seeded("kcca tracks").permutation(len(arrays["start"]))[:most]
     return _joined(arrays, rows, settings)
@@ -52,7 +53,7 @@ def aligned_descriptors(
 
 def _read(clip: Clip, feature: Feature) -> Arrays:
     """Projected tracks have only their shapes, which is all that `kcca` then uses."""
-    return vars(clip.tracks()) if isinstance(clip, TrackedClip) else clip.feature(feature)
+    return clip.feature(feature) if "frames" in clip.parts else vars(clip.tracks())
 
 
 def _matches(left: Arrays, right: Arrays) -> np.ndarray:

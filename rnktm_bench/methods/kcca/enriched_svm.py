@@ -15,7 +15,7 @@ from rnktm_bench.methods.kcca.descriptors import descriptors_of
 from rnktm_bench.methods.kcca.estimator import KCCA
 from rnktm_bench.methods.kcca.kernel_pca import KernelPCA
 from rnktm_bench.methods.kcca.settings import KCCASettings
-from rnktm_bench.methods.svm import fit_svm
+from rnktm_bench.methods.svm import fit_svm, margins
 
 MOST_TRACKS = {"lck": 512, "rbf-means": 512, "rck": 128}  # of a clip
 
@@ -57,11 +57,14 @@ class EnrichedSVM:
             self._between_means = kernel.fit(self._features(videos))
         rows = np.r_[:count, enriched]
         both = Training((), training.labels[rows], training.subjects[rows])
-        self.svm = fit_svm(self._features(videos), both, self.seed, c)
+        self.svm = fit_svm(
+            self._features(videos), both, self.seed, [c] if c else self.settings.c_grid
+        )
         return self.svm.C
 
     def predict(self, clips: Sequence[Clip]) -> np.ndarray:
-        return self.svm.predict(self._features(self._describe(clips, moved=False)))
+        """Scores (clips, training labels)."""
+        return margins(self.svm, self._features(self._describe(clips, moved=False)))
 
     def _features(self, videos: np.ndarray) -> np.ndarray:
         scaled = (videos - self._centre) / self._scale

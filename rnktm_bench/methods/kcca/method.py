@@ -16,6 +16,7 @@ from rnktm_bench.methods.svm import SELECTION
 
 
 def estimator(settings: KCCASettings, seed: int) -> KCCA:
+    """An unfitted map with those of the settings that are its own."""
     shared = settings.model_dump(include=set(KCCA().get_params()))
     return KCCA(**shared, random_state=seed)
 
@@ -23,23 +24,22 @@ def estimator(settings: KCCASettings, seed: int) -> KCCA:
 class Enrichment(Method):
     """Each training clip is joined by a copy whose tracks are carried to another view."""
 
-    needs = ("pairs",)
     features, pair_features = (OF_CLIPS,), (OF_PAIRS,)
-    fixed: dict[str, Any] = {}  # settings that replace the user's
+    settings: KCCASettings
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        without_video = {} if context.has_video else {"descriptors": "shape"}
-        self.options = context.kcca.but(**without_video, **self.fixed)
-        sizes = {"tracks": MOST_TRACKS[self.options.svm], "aligned_tracks": MOST_PAIRS}
-        self.settings = SELECTION | sizes | {"options": self.options.model_dump()}
+        if not context.has_video:
+            self.settings = self.settings.but(descriptors="shape")
+        sizes = {"tracks": MOST_TRACKS[self.settings.svm], "aligned_tracks": MOST_PAIRS}
+        self.facts = SELECTION | sizes
         self._learnt_from: Sequence[Pair] = ()
 
     def fit(self, training: Training) -> dict[str, Any]:
         if training.pairs != self._learnt_from:  # pairs from outside are the same in every fit
-            source, target = aligned_descriptors(training.pairs, self.options, self.workers)
+            source, target = aligned_descriptors(training.pairs, self.settings, self.workers)
             self.classifier = EnrichedSVM(
-                self._map(source, target), self.options, self.seed, self.workers
+                self._map(source, target), self.settings, self.seed, self.workers
             )
             self._learnt_from, self._aligned = training.pairs, len(source)
         correlation = round(float(self.classifier.mapping.correlations_.mean()), 2)
@@ -50,11 +50,7 @@ class Enrichment(Method):
         return self.classifier.predict(clips)
 
     def _map(self, source: np.ndarray, target: np.ndarray) -> KCCA:
-        return estimator(self.options, self.seed).fit(source, target)
-
-
-class NoEnrichment(Enrichment):
-    fixed = {"fraction": 0}
+        return estimator(self.settings, self.seed).fit(source, target)
 
 
 class ShuffledPairs(Enrichment):

@@ -18,7 +18,7 @@ from rnktm_bench.methods.own.held import PLAIN, reach
 
 Facts = set[tuple[str, str, str]]  # "code" or "weights", where it was found, and its value
 
-_DESCRIPTIONS = ("name", "pretraining", "source", "takes_seen")
+DESCRIPTIONS = ("name", "pretraining", "source", "takes_seen")
 _DEVICE = re.compile(r"(cpu|cuda|mps)(:\d+)?")
 
 _known: "WeakKeyDictionary[type, Identity]" = WeakKeyDictionary()
@@ -85,7 +85,7 @@ class Identity:
 
     def _counts(self, path: str, value: object) -> bool:
         """Where a method runs and where its files lie are no part of it."""
-        if path.removeprefix("/").partition("/")[0] in _DESCRIPTIONS:
+        if path.removeprefix("/").partition("/")[0] in DESCRIPTIONS:
             return False
         if not isinstance(value, str | PurePath):
             return True

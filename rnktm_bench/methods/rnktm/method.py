@@ -1,4 +1,4 @@
-"""R-NKTM (Rahmani, Mian and Shah): sections 3.3, 4.5 and 4.6."""
+"""R-NKTM (sections 3.3, 4.5 and 4.6 of its paper) and NKTM as methods."""
 
 from rnktm_bench.methods.rnktm.network import NKTM
 from rnktm_bench.methods.rnktm.words import AppearanceWords, NetworkWords
@@ -9,15 +9,19 @@ class RNKTMMethod(NetworkWords):
 
 
 class FirstView(RNKTMMethod):
+    """With only the first."""
+
     depth = 1
 
 
 class TwoViews(RNKTMMethod):
+    """With only the first two."""
+
     depth = 2
 
 
 class WithAppearance(AppearanceWords, RNKTMMethod):
-    pass
+    """With the bags of HOG, HOF and MBH too."""
 
 
 class NKTMMethod(NetworkWords):

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from rnktm_bench._support.storage import fingerprint, seeded
 from rnktm_bench.data.clip import Clip, derive, each, sample_rows
 from rnktm_bench.methods.base import Context, Method, Training
 from rnktm_bench.methods.rnktm.network import RNKTM, TransferNetwork, count_words
-from rnktm_bench.methods.svm import SELECTION, DescriptorSVM
+from rnktm_bench.methods.svm import SELECTION, DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.appearance import TrackDescriptors
 from rnktm_bench.tracking.codebook import k_means, root_normalised
 from rnktm_bench.tracking.descriptors import widths
@@ -19,7 +20,13 @@ from rnktm_bench.tracking.feature import Feature
 from rnktm_bench.tracking.profile import RECOGNITION
 
 _DESCRIPTORS = TrackDescriptors()
-_WORDS, _SAMPLES, _ROUNDS = 1000, 40_000, 8
+_SAMPLES, _ROUNDS = 40_000, 8
+
+
+class AppearanceSettings(SVMSettings):
+    """`appearance_words` is the size of the bag of each of HOG, HOF, MBHx and MBHy."""
+
+    appearance_words: int = Field(default=1000, ge=1, le=_SAMPLES // 2)
 
 
 class ShapeWords(Method):
@@ -30,17 +37,17 @@ class ShapeWords(Method):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        network = context.network(self.network_kind)
-        self.codebook, self.device = network.codebook, context.device
-        self.settings: dict[str, Any] = SELECTION | {"codebook": self.codebook.fingerprint()}
-        self.pretraining = f"mocap ({network.card.corpus.source.name})"
-        self.takes_seen = network.card.sequences
+        self.network, self.device = context.network(self.network_kind), context.device
+        self.codebook = self.network.codebook
+        self.facts: dict[str, Any] = SELECTION | {"codebook": self.codebook.fingerprint()}
 
     def counts(self, clips: Sequence[Clip]) -> np.ndarray:
+        """How many of each clip's tracks fall on each word: (clips, words)."""
+
         def count(clip: Clip) -> np.ndarray:
             return count_words(clip.tracks(), self.codebook, self.device).astype(np.int32)
 
-        key = self.settings["codebook"]
+        key = self.facts["codebook"]
         return np.array(derive(clips, key, lambda new: each(count, new, self.workers)))
 
 
@@ -51,12 +58,11 @@ class NetworkWords(ShapeWords, DescriptorSVM):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.network = context.network(self.network_kind)
-        self.settings |= {"model": self.network.fingerprint()}
+        self.facts |= {"model": self.network.fingerprint()}
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         width = len(self.codebook) + sum(self.network.widths()[: self.depth])
-        key = self.settings["model"]
+        key = self.facts["model"]
         whole = derive(clips, key, lambda new: self.network.encode_histograms(self.counts(new)))
         return np.array([descriptor[:width] for descriptor in whole])
 
@@ -64,26 +70,27 @@ class NetworkWords(ShapeWords, DescriptorSVM):
 class AppearanceWords(ShapeWords, DescriptorSVM):
     """Adds four bags, whose words come from the training clips, to the next base's descriptor."""
 
-    needs = ("video",)
+    settings: AppearanceSettings
     features = (RECOGNITION, _DESCRIPTORS)
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.settings |= {"appearance_words": _WORDS}
 
     def learn(self, training: Training) -> None:
         rng = seeded(self.seed, "appearance words")
         sample = _channels(sample_rows(_rows, training.clips, _SAMPLES, rng))
-        self.words = [k_means(rows, _WORDS, rng, _nearest, _ROUNDS) for rows in sample]
+        self.words = [
+            k_means(rows, self.settings.appearance_words, rng, _nearest, _ROUNDS) for rows in sample
+        ]
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         def count(clip: Clip) -> np.ndarray:
             pairs = zip(_channels(_rows(clip)), self.words, strict=True)
-            return np.array([np.bincount(_nearest(*p), minlength=_WORDS) for p in pairs], np.uint16)
+            size = self.settings.appearance_words
+            return np.array([np.bincount(_nearest(*p), minlength=size) for p in pairs], np.uint16)
 
         with threadpool_limits(1):
             count_all = partial(each, count, workers=self.workers)
-            counts = derive(clips, fingerprint(*self.words), count_all)
+            counts = derive(
+                clips, fingerprint(self.settings.appearance_words, *self.words), count_all
+            )
         bags = root_normalised(counts).reshape(len(clips), -1)
         return np.hstack([super().describe(clips), bags])
 

@@ -12,6 +12,7 @@ from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.evaluation.protocols import PROTOCOLS
 from rnktm_bench.evaluation.published import PUBLISHED_COPIES
 from rnktm_bench.evaluation.results import Result
+from rnktm_bench.methods.registry import METHODS
 from rnktm_bench.reports.formats import one_line
 from rnktm_bench.reports.standings import Ranking, Submission, rankings
 from rnktm_bench.reports.tables import NEEDS, Column, Row, Table, Tables
@@ -29,22 +30,26 @@ _LAYOUTS = {
 
 @dataclass(frozen=True)
 class Board:
+    """A ranking with the name of its page."""
+
     name: str  # of its files
     ranking: Ranking
 
     @property
     def address(self) -> str:
+        """Its name in a link."""
         return quote(self.name)
 
     @property
     def data(self) -> str:
         """What tells it from the other boards of its protocol."""
         data = self.ranking.data
-        marks = ", ".join([data.origin, *["incomplete"] * bool(data.missing_clips)])
+        marks = f"{data.origin}, incomplete" if data.missing_clips else data.origin
         return f"{data.variant}; {self.ranking.who} ({marks})"
 
     @cached_property
     def measured(self) -> dict[str, Table]:
+        """Its tables by heading."""
         tables = Tables(self.ranking, paper=False, against=None)
         made = {"Ranking": tables.summary()}
         for title, layout in _LAYOUTS.items() if self.ranking.submissions else ():
@@ -55,6 +60,7 @@ class Board:
 
     @cached_property
     def quoted(self) -> list[Table]:
+        """The paper's figures for this protocol, if it has any."""
         return Tables(self.ranking, paper=True, against=None).quotations()
 
     @property
@@ -108,11 +114,18 @@ def boards_of(results: Sequence[Result]) -> list[Board]:
     return boards
 
 
+def description(submission: Submission) -> str:
+    """What one of our own methods does; nothing for another's."""
+    return METHODS[submission.method].description if submission.method in METHODS else ""
+
+
 def allowed_to_see(submission: Submission) -> str:
+    """All that it learnt from, as one sentence."""
     run = submission.runs[0]
     sights = ["it trained on the protocol's labelled clips"]
     sights += [NEEDS.get(need, need) for need in run.needs if need != "video"]
-    sights += [f"it was pretrained on {run.pretraining}"] * bool(run.pretraining)
+    if run.pretraining:
+        sights.append(f"it was pretrained on {run.pretraining}")
     return one_line("; ".join(sights))
 
 

@@ -27,7 +27,22 @@ class _Record(Document):
 def build_leaderboard(
     results: str | Path | Sequence[str | Path], out: str | Path, title: str = "Leaderboard"
 ) -> list[Path]:
-    """Check these result files, or folders of them, and write their pages into `out`."""
+    """Check result files, and write them up as Markdown and as a site that needs no network.
+
+    Parameters
+    ----------
+    results : str, Path, or a list of them
+        Result files, or folders of them.
+    out : str or Path
+        A new folder, or an earlier build, whose own pages are replaced.
+    title : str, default="Leaderboard"
+        Of the first page, `index.html`.
+
+    Returns
+    -------
+    list of Path
+        The pages.
+    """
     out, record = Path(out), Path(out) / _RECORD_FILE
     boards = boards_of(checked_results(results))
     pages = markdown_pages(boards, title) | html_pages(boards, title)

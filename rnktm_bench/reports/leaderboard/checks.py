@@ -13,6 +13,7 @@ from rnktm_bench.loaders.registry import LAYOUTS
 
 
 def checked_results(paths: str | Path | Sequence[str | Path]) -> list[Result]:
+    """The results below these paths. The first file that fails a check is named."""
     results = read_results(paths)
     firsts: dict[object, Path] = {}
     for file, result in results.items():

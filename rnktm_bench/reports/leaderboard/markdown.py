@@ -9,6 +9,7 @@ _table = WRITERS["markdown"]
 
 
 def markdown_pages(boards: Sequence[Board], title: str) -> dict[str, str]:
+    """Each page by its file's name."""
     pages = {"README.md": _index(boards, title)}
     pages |= {f"{board.name}.md": _page(board, title) for board in boards}
     return {name: "\n\n".join(filter(None, parts)) + "\n" for name, parts in pages.items()}
@@ -41,9 +42,8 @@ def _page(board: Board, title: str) -> list[str]:
     parts += [_code(board.definition.splitlines())]
     for submission in ranking.submissions:
         source = submission.runs[0].source
-        about = f"{submission.name}: {allowed_to_see(submission)}." + f" Source: {source}" * bool(
-            source
-        )
+        about = f"{submission.name}: {allowed_to_see(submission)}."
+        about = f"{about} Source: {source}" if source else about
         parts += [f"**Method** {markdown_text(about)}", _code(commands(submission))]
     if board.quoted:
         parts += ["## Quoted from the paper", *map(_table, board.quoted)]

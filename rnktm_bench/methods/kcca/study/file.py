@@ -17,6 +17,8 @@ SUFFIX = ".study.json"
 
 
 class Trial(Record):
+    """What `kcca` predicted with some settings."""
+
     settings: KCCASettings
     run: int = 0  # which draw of the clips to enrich
     predictions: tuple[int, ...]  # of each cell in turn
@@ -33,8 +35,10 @@ class Transfer(Record):
 
 
 class Study(Document):
+    """All the trials so far, and the stages that are still to run."""
+
     format: str = "rnktm-bench study"
-    format_version: int = 2
+    format_version: int = 3
     sealed_from: ClassVar[float] = 2
     result: Result  # of `kcca` with the settings that each study varies
     base: KCCASettings
@@ -44,7 +48,7 @@ class Study(Document):
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
-        return content | {"format_version": 2, "result": Result.upgraded(content["result"])}
+        return super().upgraded(content) | {"result": Result.upgraded(content["result"])}
 
     @model_validator(mode="after")
     def _trials_fit_the_protocol(self) -> Self:
@@ -55,16 +59,18 @@ class Study(Document):
         return self
 
     def result_of(self, trial: Trial) -> Result:
+        """A trial as a result, for scoring."""
         cells = self.result.cells
         ends = pairwise(accumulate((len(cell.predictions) for cell in cells.values()), initial=0))
         own = {
             name: cell.model_copy(update={"predictions": trial.predictions[start:stop]})
             for (name, cell), (start, stop) in zip(cells.items(), ends, strict=True)
         }
-        return self.result.model_copy(update={"cells": own})
+        return self.result.model_copy(update={"cells": own, "class_scores": {}})
 
 
 def load_studies(folder: Path) -> dict[Path, Study]:
+    """The studies of a file, or of all those below a folder, by path."""
     files = [folder] if folder.is_file() else files_below(folder)
     studies = {file: read_document(file, Study) for file in files if file.name.endswith(SUFFIX)}
     if not studies:

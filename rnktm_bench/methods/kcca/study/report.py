@@ -21,7 +21,20 @@ from rnktm_bench.reports.tables import Column, Row, Table
 
 
 def report_study(folder: str | Path, format: str = "text") -> str:
-    """The tables of each study in a folder. Its figures are drawn beside its file."""
+    """Make the tables of each study in a folder, and draw its figures beside its file.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Where `study` wrote.
+    format : {"text", "markdown", "latex"}, default="text"
+        Of the tables.
+
+    Returns
+    -------
+    str
+        The tables.
+    """
     write = choose("format", format, {k: v for k, v in WRITERS.items() if k != "csv"})
     tables = []
     for path, study in load_studies(Path(folder)).items():
@@ -126,7 +139,7 @@ class _Report:
 
     @property
     def _origin(self) -> str:
-        mark = " (synthetic data)" * (self._pairs == "rendered pairs")
+        mark = " (synthetic data)" if self._pairs == "rendered pairs" else ""
         return f"Measured on aligned tracks of {self._pairs}{mark} that CCA was not fitted to."
 
     def _runs(self, **changes: Any) -> list[float]:
@@ -161,6 +174,6 @@ class _Report:
             f"kernel, p = {base.p}, d = {base.d or 'p'}, {base.descriptors}, {base.svm.upper()}."
         )
         left = self.study.stages_left
-        notes = [f"Unfinished; still to run: {', '.join(left)}."] * bool(left)
+        notes = [f"Unfinished; still to run: {', '.join(left)}."] if left else []
         filled = [row for row in rows if any(value is not None for value in row.values)]
         return Table(caption, columns, filled, notes, corner)

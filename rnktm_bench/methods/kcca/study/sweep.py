@@ -12,21 +12,21 @@ from rnktm_bench._support.progress import with_progress
 from rnktm_bench._support.storage import fingerprint, hold_lock, read_document, write_document
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError
-from rnktm_bench.evaluation.journal import FitRecord, cells_of
+from rnktm_bench.evaluation.journal import FitRecord, outcome_of
 from rnktm_bench.evaluation.pairs import TRAINING, Stereo
 from rnktm_bench.evaluation.protocols import find_protocol
 from rnktm_bench.evaluation.runner import Runner
 from rnktm_bench.evaluation.supply import ClipSupply
 from rnktm_bench.generators.mocap.sources import MotionSource
-from rnktm_bench.methods.base import new_context
+from rnktm_bench.methods.base import Method, new_context
 from rnktm_bench.methods.kcca.descriptors import aligned_descriptors
 from rnktm_bench.methods.kcca.enriched_svm import EnrichedSVM
 from rnktm_bench.methods.kcca.estimator import KCCA, relative_error
 from rnktm_bench.methods.kcca.kernel_pca import MAX_LANDMARKS, KernelName, KernelPCA
-from rnktm_bench.methods.kcca.method import Enrichment, estimator
+from rnktm_bench.methods.kcca.method import estimator
 from rnktm_bench.methods.kcca.settings import KCCASettings
 from rnktm_bench.methods.kcca.study.file import SUFFIX, Study, Transfer, Trial
-from rnktm_bench.methods.lookup import find_method
+from rnktm_bench.methods.lookup import find_methods
 
 log = logging.getLogger(__name__)
 
@@ -53,25 +53,43 @@ def study(
     seed: int = 0,
     workers: int | None = None,
 ) -> Path:
-    """Write a study's file into `out`, or finish the same one there. `report_study` shows it.
+    """Run the KCCA slides' studies into a file, or finish the same one. `report_study` shows it.
 
-    Each study varies some of the settings in `kcca`. The other arguments are `evaluate`'s.
+    Parameters
+    ----------
+    protocol, data, mocap, actors, pattern, fps, seed, workers
+        As for `evaluate`.
+    out : str or Path
+        The folder of the study's file.
+    stereo : str, Path or StereoPairs, optional
+        Stereo videos to learn from. By default, pairs are rendered.
+    kcca : KCCASettings, optional
+        The settings that each study varies some of.
+    largest_p : int, default=2048
+        The number of components doubles from 64 up to this.
+    runs : int, default=100
+        Of each fraction of the clips that are enriched.
+
+    Returns
+    -------
+    Path
+        Of the `*.study.json` file.
     """
     if stereo == TRAINING:
         raise InputError("a study needs one set of pairs for all fits: rendered, or stereo videos")
     if not 1 <= runs <= _MAX_RUNS:
         raise InputError(f"runs must be from 1 to {_MAX_RUNS}, not {runs}")
-    context = new_context(seed, workers, "cpu", kcca=kcca)
-    if not max(SMALLEST_P, context.kcca.p) <= largest_p <= MAX_LANDMARKS // 2:
-        lowest = max(SMALLEST_P, context.kcca.p)
+    context, (choice,) = new_context(seed, workers, "cpu"), find_methods("kcca", shared=kcca)
+    lowest = max(SMALLEST_P, (kcca or KCCASettings()).p)
+    if not lowest <= largest_p <= MAX_LANDMARKS // 2:
         raise InputError(f"the largest p must be from {lowest} to {MAX_LANDMARKS // 2}")
     declared = find_protocol(protocol)
     runner = Runner(declared, data, actors, pattern, fps, mocap, stereo, None, context.workers)
     with hold_lock(Path(out)), threadpool_limits(context.workers):
-        result = runner.run(find_method("kcca"), context)
+        result = runner.run(choice, context)
         if result.status != "finished":
             raise InputError(f"{declared.name}: there is no study without a result of kcca")
-        sweep = _Sweep(runner, runner.start(Enrichment, context), largest_p, runs)
+        sweep = _Sweep(runner, runner.start(choice, context), largest_p, runs)
         name = f"{result.stem}.{fingerprint(result.run, largest_p, runs)[:8]}{SUFFIX}"
         path = Path(out) / name
         state = Study(result=result, base=sweep.base, stages_left=tuple(sweep.stages))
@@ -90,11 +108,11 @@ def study(
 
 
 class _Sweep:
-    def __init__(self, runner: Runner, method: Enrichment, largest_p: int, runs: int) -> None:
+    def __init__(self, runner: Runner, method: Method, largest_p: int, runs: int) -> None:
         self.plan, self.method, self.runs = runner.plan, method, runs
         self.supply = runner.pairs_for(method)
-        landmarks = method.options.landmarks or largest_p * 9 // 8
-        self.base = base = method.options.but(landmarks=landmarks, fraction=1)
+        landmarks = method.settings.landmarks or largest_p * 9 // 8
+        self.base = base = method.settings.but(landmarks=landmarks, fraction=1)
         doublings = range((largest_p // SMALLEST_P).bit_length())
         self.sizes = sorted({base.p, *(SMALLEST_P << times for times in doublings)})
         # A gamma that suits one kernel means nothing to another.
@@ -102,7 +120,7 @@ class _Sweep:
             f"the {name} kernel": base if name == base.kernel else base.but(kernel=name, gamma=None)
             for name in get_args(KernelName)
         }
-        others = () if runner.data.lacks("video") else ("shape", "motion", "motion+appearance")
+        others = () if runner.plan.lacks("video") else ("shape", "motion", "motion+appearance")
         self.stages |= {
             name: base.but(descriptors=name) for name in others if name != base.descriptors
         }
@@ -149,15 +167,15 @@ class _Sweep:
         def classifier(settings: KCCASettings) -> EnrichedSVM:
             return EnrichedSVM(mapping, settings, method.seed, method.workers, whole)
 
-        trainings = [self.clips.training(method, fit, method.seed, None) for fit in fits]
+        trainings = [self.clips.training(method, fit, None) for fit in fits]
         cs = [classifier(sets_c).fit(training) if sets_c else None for training in trainings]
         for settings, run in trials:
             svm, records = classifier(settings), []
             for fit, training, c in zip(fits, trainings, cs, strict=True):
                 svm.fit(training, run, c)
-                labels = self.clips.predict(svm.predict, fit.test, method.seed)
-                records.append(FitRecord(predictions=tuple(labels)))
-            cells = cells_of(self.heading, fits, records).values()
+                labels, _ = self.clips.predict(svm.predict, fit.test, training, method)
+                records.append(FitRecord(predictions=tuple(labels.tolist())))
+            cells = outcome_of(self.heading, fits, records)["cells"].values()
             predictions = tuple(label for cell in cells for label in cell.predictions)
             yield Trial(settings=settings, run=run, predictions=predictions)
 
