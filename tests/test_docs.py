@@ -32,7 +32,7 @@ OUTCOMES = {
     "docs/kcca.md": "moved.shape == (2000, 64)",
     "docs/loaders.md": "(len(train), first.shape[1]) == (16, 100)",
     "docs/motion-lift.md": "descriptor.any()",
-    "docs/own-method.md": "not faults and results[0].mean_accuracy() > 90",
+    "docs/own-method.md": "not faults and min(r.mean_accuracy() for r in results + sweep) > 90",
     "docs/own-videos.md": "answer.label == 'right'",
     "docs/r-nktm.md": "len(model.card.epochs) == 2",
     "docs/render.md": "calibration[:2, 2].tolist() == [47.5, 35.5]",
@@ -78,7 +78,7 @@ def desk(page, tiny_ixmas, small_corpus, results, tmp_path, monkeypatch, request
     if page in NEEDS_OPENGL:
         request.getfixturevalue("opengl")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     write_video(tmp_path / "clip.avi", moving_patch(lambda t: (t / 96, 0), range(20)))
     write_examples(tmp_path / "examples")
     write_takes(tmp_path / "cmu-bvh", ["kick", "walk", "wave"])

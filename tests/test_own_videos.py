@@ -157,7 +157,7 @@ def test_bad_examples_get_one_line_and_spare_the_model(model, tmp_path, refused,
     assert "0.avi: has no motion" in errors
     assert "no video of the class 'new' can be used" in errors
     assert "different method" in fault("--method", "dt")
-    assert "choose from motion-lift" in fault("--method", "lrcn")
+    assert "choose from dt, nktm" in fault("--method", "lrcn")
     shutil.rmtree(examples / "up")
     write_video(examples / "other/0.avi", gliding("up", TIMES, speed=0.4))
     assert "different videos" in fault()

@@ -37,8 +37,7 @@ class ShapeWords(Method):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.network, self.device = context.network(self.network_kind), context.device
-        self.codebook = self.network.codebook
+        self.codebook, self.device = context.network(self.network_kind).codebook, context.device
         self.facts: dict[str, Any] = SELECTION | {"codebook": self.codebook.fingerprint()}
 
     def counts(self, clips: Sequence[Clip]) -> np.ndarray:
@@ -58,6 +57,7 @@ class NetworkWords(ShapeWords, DescriptorSVM):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self.network = context.network(self.network_kind)
         self.facts |= {"model": self.network.fingerprint()}
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
