@@ -20,6 +20,7 @@ from rnktm_bench import (
     table,
 )
 from rnktm_bench.data.clip import Clip, Projection
+from rnktm_bench.evaluation.command import DataRequest
 from rnktm_bench.evaluation.runner import Runner
 from rnktm_bench.generators.scene.cameras import cameras_at
 from rnktm_bench.loaders.rendered import RENDER_FILE
@@ -61,7 +62,7 @@ def test_enrichment_undoes_a_camera_on_its_side_and_shuffled_pairs_do_not(tmp_pa
 
 
 def test_pairs_of_the_training_subjects_hold_no_tested_performance(clips):
-    runner = Runner(UNSEEN, clips, None, None, None, None, "training", None, 1)
+    runner = Runner(DataRequest(UNSEEN, clips), None, "training", None, 1)
     infos = runner.source.infos
     for fit in runner.plan.fits_by_target:
         pairs = runner._pairs.of(runner.plan, fit, infos.__getitem__)

@@ -13,6 +13,8 @@ from PIL import Image, PngImagePlugin
 
 from rnktm_bench import InputError, Protocol, evaluate, score, table, verify, write_task
 from rnktm_bench.data.clip import Clip, Projection
+from rnktm_bench.evaluation.command import DataRequest
+from rnktm_bench.evaluation.protocols import PROTOCOLS
 from rnktm_bench.evaluation.task import clip_ids, open_plan
 from rnktm_bench.tracking.appearance import TrackDescriptors
 from rnktm_bench.tracking.tracks import Tracks
@@ -111,7 +113,7 @@ def test_the_copies_that_nucla_comes_with_are_not_tested(skeletons):
 
 
 def test_a_version_1_task_that_has_those_copies_is_still_scored(skeletons):
-    plan = open_plan("nucla-skeleton-tracks", skeletons, None, None, None)
+    plan = open_plan(DataRequest(PROTOCOLS["nucla-skeleton-tracks"], skeletons))
     ids = clip_ids(plan, 0, [i for i, clip in enumerate(plan.data.infos) if clip.view == 3])
     (skeletons / "p.csv").write_text("\n".join(["id,label", *(f"{i},walk around" for i in ids)]))
     result = score(skeletons / "p.csv", "nucla-skeleton-tracks", skeletons, method="m")

@@ -21,6 +21,7 @@ from rnktm_bench import (
     train,
     write_task,
 )
+from rnktm_bench.evaluation.command import DataRequest
 from rnktm_bench.evaluation.plan import Plan
 from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.protocols import PROTOCOLS, find_protocol
@@ -69,7 +70,7 @@ def test_every_protocol_is_tested_here():
 def test_a_protocol_divides_and_scores_its_dataset(rendered, name):
     layout, cells, *counts = EXPECTED[name]
     protocol = PROTOCOLS[name]
-    fits = Plan(protocol, open_data(protocol, rendered(layout), None, None, 1)).fits
+    fits = Plan(protocol, open_data(DataRequest(protocol, rendered(layout)), 1)).fits
     assert [len(fits), len(fits[0].train), len(fits[0].test)] == counts
     assert all(set(fit.train).isdisjoint(fit.test) for fit in fits)
     small = KCCASettings(p=32, landmarks=128)
@@ -119,21 +120,21 @@ def test_kinect_skeletons_beside_ntus_videos_are_found_and_placed_in_the_picture
         shutil.copytree(rendered("ntu60"), tmp_path / "ntu"),
         PROTOCOLS["ntu60-cross-view"],
     )
-    true = open_data(protocol, root, None, None, 1).poses(0, mirrored=True)
+    true = open_data(DataRequest(protocol, root), 1).poses(0, mirrored=True)
     (root / RENDER_FILE).unlink()
     sorted(root.rglob("*.skeleton"))[1].unlink()
-    read = open_data(protocol, root, None, None, 1)
+    read = open_data(DataRequest(protocol, root), 1)
     poses = read.poses(0, mirrored=False)
     assert (read.lacks("skeletons"), read.poses(1, mirrored=False)) == (None, None)
     np.testing.assert_allclose(poses.joints[:, [0, 7, 12]], true.joints[:, [0, 1, 6]], atol=1e-5)
     x, y, z = poses.joints[5, 3]
     assert poses.places[5, 3] == pytest.approx([0.5 + 0.552 * x / z, 0.5 + 0.414 * y / z], abs=1e-4)
     shutil.rmtree(root / "nturgb+d_skeletons")
-    assert "has none" in open_data(protocol, root, None, None, 1).lacks("skeletons")
+    assert "has none" in open_data(DataRequest(protocol, root), 1).lacks("skeletons")
 
 
 def test_mirrored_boxes(rendered):
-    clips = open_data(PROTOCOLS["ucf-sports-loo"], rendered("ucf-sports"), None, None, 1)
+    clips = open_data(DataRequest(PROTOCOLS["ucf-sports-loo"], rendered("ucf-sports")), 1)
     left, top, right, bottom = clips.boxes(0, mirrored=False)[3]
     assert 0 <= left < right <= 1
     assert clips.boxes(0, mirrored=True)[3] == pytest.approx([1 - right, top, 1 - left, bottom])

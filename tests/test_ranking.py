@@ -10,9 +10,14 @@ import pytest
 from fabricate import write_video
 from made_up import result
 
-from rnktm_bench import InputError, build_leaderboard, evaluate, load_results, table
+from rnktm_bench import InputError, Result, build_leaderboard, evaluate, load_results, table
+from rnktm_bench.evaluation.command import DataRequest
+from rnktm_bench.evaluation.protocols import PROTOCOLS
 from rnktm_bench.evaluation.published import PUBLISHED_COPIES
 from rnktm_bench.evaluation.task import open_plan
+from rnktm_bench.methods.baselines.backbones import ResNetMaps
+from rnktm_bench.methods.lookup import find_methods
+from rnktm_bench.methods.registry import METHODS
 
 PUBLISHED = Path(__file__).parents[1] / "leaderboards/results"
 
@@ -113,6 +118,21 @@ def test_version_1_rows_say_what_was_learnt_from_what():
     assert said["hankelets"] == ""
 
 
+def test_an_earlier_version_s_rows_have_the_settings_and_features_of_a_new_run():
+    stored = {r.method: r for r in load_results(PUBLISHED / "ixmas-pairwise")}
+    assert (
+        ResNetMaps().model_dump(mode="json").keys() == stored["lrcn"].features["resnet-maps"].keys()
+    )
+    for name in METHODS.keys() & stored.keys():
+        settings = find_methods(name)[0].settings.model_dump(mode="json")
+        if stored[name].status == "finished":
+            assert {key: stored[name].method_settings[key] for key in settings} == settings
+    content = json.loads(min(PUBLISHED.glob("ixmas-pairwise/*.kpca.*")).read_text())
+    content["command"] += ["--kcca", "p=64,fraction=0.5"]
+    content["method_settings"]["options"]["p"] = 64
+    assert Result(**Result.upgraded(content)).name == "kpca (p=64)"
+
+
 def test_ixmas_with_a_file_as_distributed_lands_on_the_published_board(real_data, tmp_path):
     copy = shutil.copytree(real_data / "ixmas", tmp_path / "ixmas")
     for raw in (real_data / "samples/ixmas-raw").rglob("*.avi"):
@@ -129,6 +149,6 @@ def test_the_published_frame_counts_are_those_of_the_data(real_data):
     ixmas = ("ixmas-pairwise", real_data / "ixmas")
     copies = [(*ixmas, actors) for actors in (None, "development", "held-out")]
     copies += [("nucla-skeleton-tracks", real_data / "nucla-skeletons", None)]
-    for copy in copies:
-        data = open_plan(*copy, None, None).data.summary
+    for name, *copy in copies:
+        data = open_plan(DataRequest(PROTOCOLS[name], *copy)).data.summary
         assert PUBLISHED_COPIES[data.fingerprint] == data.frame_counts

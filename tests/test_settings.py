@@ -137,6 +137,10 @@ def test_a_path_reaches_the_method_and_not_the_record(tiny_ixmas, tmp_path):
     (result,) = evaluate(ONE_CELL, tiny_ixmas, methods=partial(Quiet, note=tmp_path / "best.pt"))
     assert (result.name, bool(result.weights)) == ("Quiet (note=best.pt)", True)
     assert str(tmp_path) not in result.model_dump_json()
+    (tmp_path / "copy.pt").write_text("weights")
+    (tmp_path / "best.pt").write_text("others")
+    (again,) = evaluate(ONE_CELL, tiny_ixmas, methods=partial(Quiet, note=tmp_path / "copy.pt"))
+    assert again.weights == result.weights  # which owe nothing to the run before
 
 
 @pytest.mark.parametrize(

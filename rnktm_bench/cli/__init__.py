@@ -5,33 +5,14 @@ import gc
 import io
 import logging
 import sys
+from pkgutil import resolve_name
 from typing import Annotated
 
 import typer
 
 from rnktm_bench import __version__
 from rnktm_bench._support.paths import explaining_cache_errors
-from rnktm_bench.cli import (
-    check,
-    datasets,
-    demo,
-    evaluate,
-    export,
-    extract,
-    figures,
-    fit,
-    generate,
-    leaderboard,
-    listing,
-    predict,
-    preview,
-    render,
-    score,
-    study,
-    table,
-    task,
-    train,
-)
+from rnktm_bench.cli import datasets, leaderboard, listing
 from rnktm_bench.errors import InputError
 
 app = typer.Typer(
@@ -40,25 +21,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (
-    demo.demo,
-    fit.fit,
-    predict.predict,
-    generate.generate,
-    train.train,
-    extract.extract,
-    evaluate.evaluate,
-    check.check,
-    task.task,
-    score.score,
-    table.table,
-    figures.figures,
-    study.study,
-    render.render,
-    preview.preview,
-    export.export,
+# Each is the function of that name in the module of that name.
+for _name in (
+    *("demo", "fit", "predict", "generate", "train", "extract", "evaluate", "check", "task"),
+    *("score", "table", "figures", "study", "render", "preview", "export"),
 ):
-    app.command()(_command)
+    app.command()(resolve_name(f"{__name__}.{_name}:{_name}"))
 app.command("list")(listing.list_names)
 _datasets = typer.Typer(no_args_is_help=True, help="Download datasets and check copies of them.")
 _datasets.command()(datasets.download)

@@ -2,23 +2,28 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.evaluation.protocols import PROTOCOLS
 
 
-def data_arguments(
-    protocol: Protocol,
-    data: str | Path | None,
-    actors: Collection[str] | str | None,
-    pattern: str | None,
-    fps: float | None,
-) -> list[str]:
-    """The options that say which data a command works on."""
-    name = protocol.name if protocol.name in PROTOCOLS else f"{protocol.name}.toml"
-    names = actors if isinstance(actors, str) else ",".join(map(str, actors or ()))
-    place = "DATA" if data else None
-    return arguments(protocol=name, data=place, actors=names, pattern=pattern, fps=fps)
+class DataRequest(NamedTuple):
+    """Which clips `evaluate`, `study`, `task` or `score` is to work on, as the user gave that."""
+
+    protocol: Protocol
+    data: str | Path | None = None
+    actors: Collection[str] | str | None = None
+    pattern: str | None = None
+    fps: float | None = None
+
+    def arguments(self) -> list[str]:
+        """As a command's options."""
+        protocol, data, actors, pattern, fps = self
+        name = protocol.name if protocol.name in PROTOCOLS else f"{protocol.name}.toml"
+        names = actors if isinstance(actors, str) else ",".join(map(str, actors or ()))
+        place = "DATA" if data else None
+        return arguments(protocol=name, data=place, actors=names, pattern=pattern, fps=fps)
 
 
 def arguments(**options: object) -> list[str]:

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from rnktm_bench._support.paths import cache_dir
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError
+from rnktm_bench.evaluation.command import DataRequest
 from rnktm_bench.evaluation.cost import CostMeter
 from rnktm_bench.evaluation.pairs import Stereo
 from rnktm_bench.evaluation.protocols import find_protocol
@@ -104,17 +105,17 @@ def evaluate(
     >>> result.name, len(result.accuracies())
     ('dt (c_grid=10)', 20)
     """
-    declared = find_protocol(protocol)
-    usual = (
-        [*DEFAULT_METHODS, DEFAULT_FOR_OWN_CLIPS] if declared.dataset == "own" else DEFAULT_METHODS
-    )
+    request = DataRequest(find_protocol(protocol), data, actors, pattern, fps)
+    usual = list(DEFAULT_METHODS)
+    if request.protocol.dataset == "own":
+        usual.append(DEFAULT_FOR_OWN_CLIPS)
     choices = find_methods(usual if methods is None else methods, settings, kcca)
     context = new_context(seed, workers, device, model)
     most = min(_MAX_SEEDS, 2**32 - seed)
     if not 1 <= seeds <= most:
         raise InputError(f"seeds must be from 1 to {most}, not {seeds}")
     folder = None if out is None else Path(out)
-    runner = Runner(declared, data, actors, pattern, fps, mocap, stereo, folder, context.workers)
+    runner = Runner(request, mocap, stereo, folder, context.workers)
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(context.workers))
         if cost:

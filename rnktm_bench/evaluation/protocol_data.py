@@ -12,9 +12,9 @@ from rnktm_bench._support.storage import fingerprint, hold_lock
 from rnktm_bench.data.cache import CachedVideo
 from rnktm_bench.data.clip import Clip, Projection
 from rnktm_bench.data.poses import Poses
-from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.errors import InputError, choose
+from rnktm_bench.evaluation.command import DataRequest
 from rnktm_bench.generators.corpus.manifest import CorpusSettings
 from rnktm_bench.generators.corpus.reader import Corpus
 from rnktm_bench.generators.scene.cameras import cameras_at, project
@@ -94,15 +94,9 @@ class ProtocolData:
         raise NotImplementedError
 
 
-def open_data(
-    protocol: Protocol,
-    data: str | Path | None,
-    actors: Collection[str] | str | None,
-    pattern: str | None,
-    workers: int,
-    fps: float | None = None,
-) -> ProtocolData:
-    """The data that a protocol names, from the arguments of `evaluate`."""
+def open_data(request: DataRequest, workers: int) -> ProtocolData:
+    """The data that a protocol names."""
+    protocol, data, actors, pattern, fps = request
     name = layout_name(protocol.dataset)
     choose("dataset", name, dict.fromkeys([*LAYOUTS, "nucla-skeletons", "own", "synthetic"]))
     if pattern and name != "own":

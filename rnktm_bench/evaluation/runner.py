@@ -13,9 +13,8 @@ from rnktm_bench import __version__
 from rnktm_bench._support.progress import with_progress
 from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.data.clip import extract_feature
-from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError, is_disk_full
-from rnktm_bench.evaluation.command import arguments, data_arguments
+from rnktm_bench.evaluation.command import DataRequest, arguments
 from rnktm_bench.evaluation.cost import CostMeter
 from rnktm_bench.evaluation.journal import FitRecord, Journal, code_fingerprint, outcome_of
 from rnktm_bench.evaluation.pairs import PairSupply, Stereo, open_stereo, supply_pairs
@@ -44,11 +43,7 @@ class Runner:
 
     def __init__(
         self,
-        protocol: Protocol,
-        data: str | Path | None,
-        actors: Collection[str] | str | None,
-        pattern: str | None,
-        fps: float | None,
+        request: DataRequest,
         mocap: str | Path | MotionSource | None,
         stereo: Stereo,
         folder: Path | None,
@@ -56,10 +51,10 @@ class Runner:
     ) -> None:
         self._given_mocap = find_source(mocap) if isinstance(mocap, str | Path) else mocap
         self._stereo, self.folder, self.workers = open_stereo(stereo), folder, workers
-        self.data = open_data(protocol, data, actors, pattern, workers, fps)
-        self.plan, summary = Plan(protocol, self.data), self.data.summary
+        self.data = open_data(request, workers)
+        self.plan, summary = Plan(request.protocol, self.data), self.data.summary
         self.clips = ClipSupply(self.plan)
-        self._data_arguments = data_arguments(protocol, data, actors, pattern, fps)
+        self._data_arguments = request.arguments()
         self.meter: CostMeter | None = None
         if folder:
             folder.mkdir(parents=True, exist_ok=True)  # fail before the long part, not after

@@ -8,8 +8,9 @@ from rnktm_bench import __version__
 from rnktm_bench._support.tabular import inert, plain, read_table
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.evaluation.command import arguments, data_arguments
+from rnktm_bench.evaluation.command import DataRequest, arguments
 from rnktm_bench.evaluation.journal import FitRecord, outcome_of
+from rnktm_bench.evaluation.protocols import find_protocol
 from rnktm_bench.evaluation.results import Result
 from rnktm_bench.evaluation.task import clip_ids, open_plan
 from rnktm_bench.methods.lookup import require_own_name
@@ -73,7 +74,8 @@ def score(
         for file in files
         for line, row in read_table(Path(file), _COLUMNS, required=("id", "label"))
     ]
-    plan = open_plan(protocol, data, actors, pattern, fps)
+    request = DataRequest(find_protocol(protocol), data, actors, pattern, fps)
+    plan = open_plan(request)
     tested = [clip_ids(plan, number, fit.test) for number, fit in enumerate(plan.fits)]
     wanted = {clip for ids in tested for clip in ids}
     # A task that version 1 wrote still has the clips that are left out.
@@ -88,8 +90,7 @@ def score(
         seed=seed,
         versions={"rnktm-bench": __version__},
         command=[
-            *("score", "PREDICTIONS.csv"),
-            *data_arguments(plan.protocol, data, actors, pattern, fps),
+            *("score", "PREDICTIONS.csv", *request.arguments()),
             *arguments(method=method, seed=seed, pretraining=pretraining),
             *(word for sight in saw for word in arguments(saw=sight)),
         ],

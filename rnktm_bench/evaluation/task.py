@@ -13,6 +13,7 @@ from rnktm_bench._support.tabular import inert
 from rnktm_bench._support.threads import thread_mapper
 from rnktm_bench.data.protocol import PICTURES, Protocol
 from rnktm_bench.errors import InputError
+from rnktm_bench.evaluation.command import DataRequest
 from rnktm_bench.evaluation.plan import Plan
 from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.protocols import find_protocol
@@ -54,7 +55,7 @@ def write_task(
     list of Path
         A folder for each fit, with train.csv, test.csv and their clips.
     """
-    plan = open_plan(protocol, data, actors, pattern, fps)
+    plan = open_plan(DataRequest(find_protocol(protocol), data, actors, pattern, fps))
     source, classes = plan.data, tuple(map(inert, plan.data.summary.classes))
     names = [f"fit-{number + 1:0{len(str(len(plan.fits)))}}" for number in range(len(plan.fits))]
     sides = [
@@ -101,20 +102,11 @@ def write_task(
     return [Path(out) / name for name in names]
 
 
-def open_plan(
-    protocol: str | Path | Protocol,
-    data: str | Path | None,
-    actors: Collection[str] | str | None,
-    pattern: str | None,
-    fps: float | None,
-) -> Plan:
+def open_plan(request: DataRequest) -> Plan:
     """The fits of a task, which `write_task` and `score` must agree on."""
-    declared = find_protocol(protocol)
-    if declared.test_clips_have != PICTURES:
-        raise InputError(
-            f"{declared.name}: a task holds only videos or tracks; drop test_clips_have"
-        )
-    return Plan(declared, open_data(declared, data, actors, pattern, worker_count(None), fps))
+    if (protocol := request.protocol).test_clips_have != PICTURES:
+        raise InputError(f"{protocol.name}: a task holds only videos or tracks, so no other parts")
+    return Plan(protocol, open_data(request, worker_count(None)))
 
 
 def clip_ids(plan: Plan, fit: int, indices: Iterable[int]) -> dict[str, int]:

@@ -115,7 +115,9 @@ def _converted(what: str, value: Any, kind: Any) -> Any:
         readings = [str(value), value.lower(), _literal(value), items]
         if isinstance(value, _Typed):
             readings.insert(0, _literal(value))
-    adapter = TypeAdapter(tuple[kind], config=ConfigDict(arbitrary_types_allowed=True))
+    adapter: TypeAdapter[Any] = TypeAdapter(tuple[Any])
+    with suppress(Exception):  # a user's annotation may be one that cannot be checked
+        adapter = TypeAdapter(tuple[kind], config=ConfigDict(arbitrary_types_allowed=True))
     faults = []
     for reading in readings:
         try:

@@ -27,9 +27,11 @@ class OwnMethod(Method):
 
     is_repeatable = False  # it may read weights or settings that no fingerprint covers
 
-    def __init__(self, context: Context, kind: type, create: Callable[[Context], Any]) -> None:
+    def __init__(
+        self, context: Context, kind: type, create: Callable[[Context], Any], values: dict[str, Any]
+    ) -> None:
         super().__init__(context)
-        self.kind, self.identity = kind, Identity.of(kind)
+        self.kind, self.identity = kind, Identity.of(kind, values.values())
         self._create = partial(create, context)
         sample = self._call(self._create)
         # Without video, tracks are all that there is to read.

@@ -23,14 +23,8 @@ from rnktm_bench.methods.settings import NoSettings, checked, recorded
 
 _BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 # For a keyword with no annotation, by the type of its default.
-_IMPLIED = {
-    bool: bool,
-    int: int | float,
-    float: float,
-    str: str | PathLike,
-    list: list,
-    tuple: tuple,
-}
+_IMPLIED: dict[type, Any] = {kind: kind for kind in (bool, float, list, tuple)}
+_IMPLIED |= {int: int | float, str: str | PathLike}
 
 
 class OwnChoice(Choice):
@@ -48,11 +42,12 @@ class OwnChoice(Choice):
         if module == "__main__":
             module = Path(getattr(sys.modules[module], "__file__", module)).name
         self.argument = argument or f"{module}:{self.kind.__qualname__}"
-        self.signature = inspect.signature(self.kind)
+        signature = inspect.Signature()
         with suppress(Exception):  # an annotation may name what only a type checker imports
-            self.signature = inspect.signature(self.kind, eval_str=True)
-        self.takes_context = next(iter(self.signature.parameters), None) == "context"
-        parameters = list(self.signature.parameters.values())[1 if self.takes_context else 0 :]
+            signature = inspect.signature(self.kind)
+            signature = inspect.signature(self.kind, eval_str=True)
+        self.takes_context = next(iter(signature.parameters), None) == "context"
+        parameters = list(signature.parameters.values())[1 if self.takes_context else 0 :]
         self.takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
         self.keywords = {p.name: p for p in parameters if p.kind in _BY_NAME}
 
@@ -70,7 +65,9 @@ class OwnChoice(Choice):
                 bound |= self.wanted.keywords
             self.values = self._checked(bound) | self._checked(given)
             self.has_command = _can_be_typed(self.values)
-        defaults = {name: recorded(keyword.default) for name, keyword in self.keywords.items()}
+        defaults = {
+            k: recorded(self.keywords[k].default) for k in self.values if k in self.keywords
+        }
         shown = {name: recorded(value) for name, value in self.values.items()}
         self.changed = {k: v for k, v in shown.items() if k not in defaults or v != defaults[k]}
 
@@ -94,7 +91,7 @@ class OwnChoice(Choice):
 
     def start(self, context: Context) -> Method:
         context = replace(context, entry=self.entry(), settings=NoSettings())
-        return OwnMethod(context, self.kind, self._create)
+        return OwnMethod(context, self.kind, self._create, self.values)
 
     def key(self) -> Hashable:
         is_class = self.is_imported or self.wanted is self.kind
@@ -110,9 +107,7 @@ class OwnChoice(Choice):
         try:
             fresh = copy.deepcopy(self.wanted if self.is_instance else self.values)
         except (TypeError, RuntimeError) as error:
-            raise InputError(
-                f"each fit needs a copy of it, which cannot be made: {error}"
-            ) from None
+            raise InputError(f"each fit needs a copy of it, but {error}") from None
         if self.is_instance:
             return fresh
         return self.kind(context, **fresh) if self.takes_context else self.kind(**fresh)

@@ -32,6 +32,7 @@ class FilesRead:
         self._package = getattr(sys.modules.get(own.package), "__path__", ())
         self._read: dict[Path, tuple[tuple[int, ...], str]] = {}  # its stamp and fingerprint
         self._written: set[Path] = set()
+        self._named: set[Path] = set()
 
     def fingerprints(self) -> dict[str, str]:
         """Of each file's contents when it was last read, by its path."""
@@ -39,6 +40,7 @@ class FilesRead:
 
     @contextmanager
     def watch(self) -> Iterator[None]:
+        """Note what it opens within this block."""
         _listen()
         started = time.time() - _CLOCK_LAG_SECONDS
         _watching.append(self)
@@ -59,7 +61,12 @@ class FilesRead:
             if path := next(filter(Path.exists, (Path(name), folder / name)), None):
                 inside = path.iterdir() if path.is_dir() else ()
                 for file in [path, *(file for file in inside if file.suffix in _READ_NATIVELY)]:
+                    self._named.add(file.absolute())
                     self._note(file)
+
+    def forget_named(self) -> None:
+        """Such files count again only if they are named or read again."""
+        self._read = {path: self._read[path] for path in self._read.keys() - self._named}
 
     def _opened(self, name: str | bytes, flags: int, frame: FrameType | None) -> None:
         while frame and not self._own.has(module := str(frame.f_globals.get("__name__"))):

@@ -35,17 +35,21 @@ class Identity:
         self._left: Facts = set()
 
     @classmethod
-    def of(cls, kind: type) -> "Identity":
-        """As a run begins."""
+    def of(cls, kind: type, settings: Iterable[object] = ()) -> "Identity":
+        """As a run with these values of its settings begins."""
         if kind not in _known:
             _known[kind] = cls(kind)
         identity = _known[kind]
+        identity.files.forget_named()  # another run's settings may have named them
+        for path in (value for value in settings if isinstance(value, str | PurePath)):
+            identity.files.note_name(str(path), identity._folder)
         # What its last run left in its globals, such as a model loaded on first use, is no change.
         if (facts := identity._class_facts(kind)) != identity._left:
             identity._of_class = identity._left = facts
         return identity
 
     def end_run(self, kind: type) -> None:
+        """Note what the run has left in its class and globals."""
         self._left = self._class_facts(kind)
 
     def fingerprints(self, *instances: object) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from rnktm_bench._support.progress import with_progress
 from rnktm_bench._support.storage import fingerprint, hold_lock, read_document, write_document
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError
+from rnktm_bench.evaluation.command import DataRequest
 from rnktm_bench.evaluation.journal import FitRecord, outcome_of
 from rnktm_bench.evaluation.pairs import TRAINING, Stereo
 from rnktm_bench.evaluation.protocols import find_protocol
@@ -83,12 +84,12 @@ def study(
     lowest = max(SMALLEST_P, (kcca or KCCASettings()).p)
     if not lowest <= largest_p <= MAX_LANDMARKS // 2:
         raise InputError(f"the largest p must be from {lowest} to {MAX_LANDMARKS // 2}")
-    declared = find_protocol(protocol)
-    runner = Runner(declared, data, actors, pattern, fps, mocap, stereo, None, context.workers)
+    request = DataRequest(find_protocol(protocol), data, actors, pattern, fps)
+    runner = Runner(request, mocap, stereo, None, context.workers)
     with hold_lock(Path(out)), threadpool_limits(context.workers):
         result = runner.run(choice, context)
         if result.status != "finished":
-            raise InputError(f"{declared.name}: there is no study without a result of kcca")
+            raise InputError(f"{request.protocol.name}: there is no study without a result of kcca")
         sweep = _Sweep(runner, runner.start(choice, context), largest_p, runs)
         name = f"{result.stem}.{fingerprint(result.run, largest_p, runs)[:8]}{SUFFIX}"
         path = Path(out) / name
