@@ -33,7 +33,7 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
 
 def _from_version_2(content: dict[str, Any]) -> dict[str, Any]:
     """Only --kcca could change a setting, and those were stored together as "options"."""
-    settings, changed, command = dict(content["method_settings"]), {}, content["command"]
+    settings, changed, command = dict(content["method_settings"]), {}, content.get("command", [])
     if entry := METHODS.get(content["method"]):
         settings |= settings.pop("options", {})
         typed = command[command.index("--kcca") + 1].split(",") if "--kcca" in command else []
