@@ -12,11 +12,9 @@ from rnktm_bench.generators.corpus.manifest import CYLINDER_CORPUS, CorpusSettin
 from rnktm_bench.generators.mocap.sources import builtin_source, read_take_ids
 from rnktm_bench.generators.renderers.tracks import Scene
 from rnktm_bench.generators.scene.cameras import PAPER_CAMERAS
-from rnktm_bench.methods import train as training
 from rnktm_bench.methods.registry import NETWORKS, load
 from rnktm_bench.methods.rnktm.objectives import sparsity_penalty
 from rnktm_bench.tracking.codebook import root_normalised
-from rnktm_bench.training.loop import Trainer
 
 QUICK = TrainingSettings(epochs=4, batch=32)
 
@@ -52,27 +50,6 @@ def test_training_recognises_held_out_views_and_spares_validation_sequences(trai
     assert card.epochs[-1].loss < card.epochs[0].loss
     assert list(card.sequences) == [s.id for s in small_corpus.sequences if s.split == "train"]
     assert len(card.sequences) < len(small_corpus)
-
-
-def test_interrupted_training_resumes_to_the_same_weights(
-    trained, small_corpus, tmp_path, monkeypatch
-):
-    epochs, train_epoch = [], Trainer._train_epoch
-
-    def interrupted_once(trainer, epoch, meter):
-        epochs.append(epoch)
-        if epochs == [0, 1, 2]:
-            raise KeyboardInterrupt
-        return train_epoch(trainer, epoch, meter)
-
-    monkeypatch.setattr(Trainer, "_train_epoch", interrupted_once)
-    with pytest.raises(KeyboardInterrupt):
-        train(small_corpus.folder, tmp_path, QUICK)
-    with pytest.raises(InputError, match="unfinished"):
-        RNKTM.load(tmp_path)
-    assert train(small_corpus.folder, tmp_path, QUICK).card == RNKTM.load(trained).card
-    assert epochs == [0, 1, 2, 2, 3]
-    assert not (tmp_path / training.CHECKPOINT_FILE).exists()
 
 
 def test_bad_training_input_gets_one_line(trained, small_corpus, tmp_path, refused):

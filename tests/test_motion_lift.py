@@ -19,17 +19,17 @@ from rnktm_bench import (
     generate_clips,
     train,
 )
+from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.poses import Poses
 from rnktm_bench.generators.mocap.motion import JOINT, JOINTS
 from rnktm_bench.generators.renderers.flat import Shot
 from rnktm_bench.generators.scene.bodies import load_bodies
 from rnktm_bench.generators.scene.cameras import project
 from rnktm_bench.loaders import IXMAS
-from rnktm_bench.methods.motion_lift.batches import body_motion
+from rnktm_bench.methods.motion_lift.batches import body_motion, draw_batch
 from rnktm_bench.methods.motion_lift.clip_set import shard_path
 from rnktm_bench.methods.motion_lift.moments import activity
 from rnktm_bench.methods.motion_lift.remix import FRAMES, Remixer
-from rnktm_bench.methods.motion_lift.trainer import LiftTrainer
 from rnktm_bench.tracking.profile import RECOGNITION, WHOLE_CLIP
 from rnktm_bench.tracking.tracks import Tracks
 
@@ -145,16 +145,19 @@ def test_clips_resume_to_the_same_bytes_and_damage_is_named(clips, tmp_path, ref
     assert "--clips is for" in refused("generate", "--clips", 9)
 
 
-def test_training_learns_and_resumes_to_the_same_weights(clips, tmp_path, monkeypatch):
-    whole = train(clips.folder, tmp_path / "whole", QUICK, model="motion-lift", device="cpu")
-    assert whole.card.epochs[-1].loss < 0.9 * whole.card.epochs[0].loss
-    losses = LiftTrainer.losses
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(LiftTrainer, "losses", lambda s, e: losses(s, e) if e < 3 else 1 / 0)
-        train(clips.folder, tmp_path / "cut", QUICK, model="motion-lift", device="cpu")
-    torch.manual_seed(5)
-    resumed = train(clips.folder, tmp_path / "cut", QUICK, model="motion-lift", device="cpu")
-    assert resumed.card == whole.card
+def test_training_learns_and_whitens(clips, tmp_path):
+    model = train(clips.folder, tmp_path / "m", QUICK, model="motion-lift", device="cpu")
+    assert model.card.epochs[-1].loss < 0.9 * model.card.epochs[0].loss
+    pieces, _ = draw_batch(clips.read(1), QUICK, seeded("states"), whole=True)
+    with torch.no_grad():
+        plain = model(torch.from_numpy(pieces))
+        whitened = model.whiten(plain).numpy()
+    assert abs(whitened.mean((0, 1))).max() < 0.03 * whitened.std()  # the weights are rounded
+    before, after = (
+        np.linalg.svdvals((x[::2] - x[1::2]).reshape(-1, QUICK.width)) ** 2 / x[::2, :, 0].size
+        for x in (plain.numpy(), whitened)
+    )
+    np.testing.assert_allclose(after, before / (before + 0.1 * before.mean()), atol=0.01)
     with pytest.raises(InputError, match="takes LiftSettings"):
         train(clips.folder, tmp_path / "other", TrainingSettings(), model="motion-lift")
 

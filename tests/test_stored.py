@@ -29,7 +29,7 @@ def test_a_corpus_and_training_clips(facts):
     assert corpus.tracks(0, 1).points.tolist() == facts["tracks"]
     np.testing.assert_allclose(corpus.joints(0)[0], facts["joints"], atol=1e-6)
     clips = ClipSet("clips")
-    assert len(clips.read(False)) + len(clips.read(True)) == sum(clips.manifest.shard_sizes())
+    assert [len(clips.read(shard)) for shard in (0, 1)] == clips.manifest.shard_sizes()
 
 
 @pytest.mark.parametrize("kind", [rb.RNKTM, rb.NKTM, rb.MotionLift])

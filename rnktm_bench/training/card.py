@@ -1,18 +1,19 @@
 """What a trained model records about how it was made."""
 
 from pathlib import Path
-from typing import TypeVar
 
 from pydantic import Field
 
 from rnktm_bench._support.records import Document, Record
-from rnktm_bench._support.storage import as_document, read_document, read_json
+from rnktm_bench._support.storage import as_document, read_json
 from rnktm_bench.errors import InputError
 
 CARD_FILE = "model.json"
 
 
 class Schedule(Record):
+    """The settings that the loop reads. Each family's add their own to these."""
+
     seed: int = Field(default=0, ge=0, lt=2**32)
     epochs: int = Field(default=6, ge=1)
     batch: int = Field(default=256, ge=1)
@@ -20,11 +21,15 @@ class Schedule(Record):
 
 
 class Epoch(Record):
+    """The mean loss of an epoch's steps, and the accuracy after the last."""
+
     loss: float
     held_out_view_accuracy: float  # percent that are matched to their sequence, on synthetic data
 
 
 class Card(Document):
+    """A model's `model.json`. Each family's adds `training`, its settings, and `corpus`."""
+
     format: str = "rnktm-bench model"
     format_version: int = 1
     model: str
@@ -32,9 +37,6 @@ class Card(Document):
     weights: str | None = None  # fingerprint; None until training has finished
     epochs: tuple[Epoch, ...] = ()
     sequences: tuple[str, ...]  # those trained on
-
-
-C = TypeVar("C", bound=Card)
 
 
 def model_name(folder: Path) -> str:
@@ -45,13 +47,3 @@ def model_name(folder: Path) -> str:
     if isinstance(content, dict):
         content = {field: content[field] for field in content.keys() & Card.model_fields}
     return as_document(content, folder / CARD_FILE, Card).model
-
-
-def read_card(folder: Path, name: str, kind: type[C]) -> C:
-    """The card of a finished model of the network `name`."""
-    if (held := model_name(folder)) != name:
-        raise InputError(f"{folder}: holds a model of {held}, not of {name}")
-    card = read_document(folder / CARD_FILE, kind)
-    if card.weights is None:
-        raise InputError(f"{folder}: unfinished; run the same `train` command to resume it")
-    return card

@@ -3,6 +3,7 @@
 import threading
 from contextlib import AbstractContextManager, nullcontext
 
+import numpy as np
 import torch
 
 from rnktm_bench.errors import InputError
@@ -26,6 +27,13 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
 def sole_use(device: str | torch.device) -> AbstractContextManager[object]:
     """For all that threads do on `device`, from the copy there to the copy back."""
     return _LOCKS.get(torch.device(device).type) or nullcontext()
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """On CUDA the copy is queued, so that the next batch is made while the GPU works."""
+    if device.type == "cuda":
+        return torch.from_numpy(array).pin_memory().to(device, non_blocking=True)
+    return torch.from_numpy(array).to(device)
 
 
 def _present() -> list[str]:

@@ -32,17 +32,44 @@ _LEAST_CONTRAST = 1.5
 def align_tracks(
     left: Tracks, right: Tracks, levels: tuple[np.ndarray, np.ndarray] | None = None
 ) -> np.ndarray:
-    """Indices (matches, 2) of tracks over the same frames; none if the views share no motion.
+    """Find the tracks that follow the same point in two synchronised views, with no calibration.
 
-    `levels` gives each track's level in the pyramid, so that only equal scales are matched.
+    Matches are mutual nearest neighbours among the tracks that start in the same frame.
+
+    Parameters
+    ----------
+    left, right : Tracks
+        The tracks of each view, of three steps or more, in pixels. The cameras must be in step.
+    levels : pair of ndarray of shape (tracks,), int, default=None
+        Each track's level in the pyramid, for `left` and for `right`, so that only equal scales
+        are matched. None puts all on one level.
+
+    Returns
+    -------
+    ndarray of shape (matches, 2), int
+        Indices into `left` and `right`. It is empty if there are fewer than 8 matches, or if the
+        views agree little better in step than out of it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rnktm_bench import align_tracks
+    >>> from rnktm_bench.tracking.tracks import Tracks
+    >>> rng = np.random.default_rng(0)
+    >>> points = rng.uniform(0, 200, (200, 1, 2)) + rng.normal(0, 2, (200, 16, 2)).cumsum(1)
+    >>> left = Tracks(points.astype(np.float32), np.arange(200, dtype=np.int32) // 10)
+    >>> right = Tracks(left.points + np.float32([30, 0]), left.start)
+    >>> matches = align_tracks(left, right)
+    >>> len(matches), bool((matches[:, 0] == matches[:, 1]).all())
+    (200, True)
     """
-    levels = levels or (0 * left.start, 0 * right.start)
+    levels = levels or (np.zeros_like(left.start), np.zeros_like(right.start))
     for tracks, level in zip((left, right), levels, strict=True):
         require_array("levels", level, (len(tracks),), INTEGERS)
         require_finite("tracks' points", tracks.points)
         if tracks.points.shape[1] <= _HARMONICS:
             raise InputError(f"only tracks of {_HARMONICS} steps or more can be aligned")
-    views = _views(left, right, levels)
+    views = _views((left, right), levels)
     if not views:
         return np.empty((0, 2), int)
     a, b = views
@@ -74,17 +101,17 @@ class _Geometry:
     shift: np.ndarray  # of the first view's positions
 
     def place(self, view: int, terms: np.ndarray) -> np.ndarray:
+        """A view's terms as points (tracks, 8), which lie near their partners'."""
         position, movement = self.maps[view].astype(np.float32)
         placed = (terms.reshape(-1, 2) @ movement).reshape(terms.shape)
-        placed[:, 0] = terms[:, 0] @ position + self.shift * (view == 0)
+        placed[:, 0] = terms[:, 0] @ position
+        if view == 0:
+            placed[:, 0] += self.shift
         return placed.reshape(len(terms), -1)
 
 
-def _views(left: Tracks, right: Tracks, levels: tuple[np.ndarray, np.ndarray]) -> list[_View]:
-    keys = [
-        level.astype(np.int64) << 32 | t.start
-        for t, level in zip((left, right), levels, strict=True)
-    ]
+def _views(pair: tuple[Tracks, Tracks], levels: tuple[np.ndarray, np.ndarray]) -> list[_View]:
+    keys = [level.astype(np.int64) << 32 | t.start for t, level in zip(pair, levels, strict=True)]
     orders = [np.argsort(key, kind="stable") for key in keys]
     shared = np.intersect1d(*keys)
     orders = [order[np.isin(key[order], shared)] for key, order in zip(keys, orders, strict=True)]
@@ -92,7 +119,7 @@ def _views(left: Tracks, right: Tracks, levels: tuple[np.ndarray, np.ndarray]) -
         return []
     keys = [key[order] for key, order in zip(keys, orders, strict=True)]
     views = []
-    for tracks, rows, own, other in zip((left, right), orders, keys, keys[::-1], strict=True):
+    for tracks, rows, own, other in zip(pair, orders, keys, keys[::-1], strict=True):
         points = tracks.points[rows]
         terms = dct(points, axis=1, norm="ortho")[:, : 1 + _HARMONICS] / points.shape[1] ** 0.5
         terms[:, 0] -= terms[:, 0].mean(0)
@@ -173,9 +200,8 @@ def _mutual(geometry: _Geometry, a: _View, b: _View) -> np.ndarray:
     first, second = geometry.place(0, a.terms), geometry.place(1, b.terms)
     forward, errors = _nearest(first, second, a.partners)
     backward, _ = _nearest(second, first, b.partners)
-    rows = np.flatnonzero(
-        (backward[forward] == np.arange(len(first))) & (errors < _LONGEST_RESIDUAL)
-    )
+    mutual = backward[forward] == np.arange(len(first))
+    rows = np.flatnonzero(mutual & (errors < _LONGEST_RESIDUAL))
     return np.stack([rows, forward[rows]], 1)
 
 

@@ -43,14 +43,64 @@ class _StoredMap(Document):
 
 
 class KCCA(TransformerMixin, BaseEstimator):
-    """Learns from pairs of features how one view's look in another (Wang and Sahbi, 2014).
+    """Learn from pairs of features how one view's look in another (Wang and Sahbi, 2014).
 
-    `p` is the number of kernel principal components, or None for all that the landmarks give, and
-    `d` that of canonical directions, or None for all. `ridge` is added to both covariances, as a
-    share of their mean variance. `gamma` divides the distance; by default it is its median.
+    Both views are mapped to the same kernel principal components. CCA between the two then gives
+    a linear map from the source view's components to the target view's. It is a scikit-learn
+    estimator, with the target view as `y`.
 
-    Once fitted, it has `correlations_` (d), `source_weights_` and `target_weights_` (p, d), and
-    `means_` (2, p).
+    Parameters
+    ----------
+    kernel : str, default="gaussian"
+        "linear", x.y; "polynomial", (x.y + 1)^degree; "negdist", -|x - y|^power; "ghi", the
+        intersection of |x|^power and |y|^power; "gaussian", exp(-|x - y|^2 / gamma); or
+        "laplacian", exp(-|x - y| / gamma). Distances are Euclidean.
+    p : int or None, default=256
+        Kernel principal components, below 8,192. None keeps all that the landmarks give.
+    d : int, default=None
+        Canonical directions, at most `p`. None keeps all in which both views vary.
+    ridge : float, default=0.001
+        Added to both covariances, as a share of their mean variance.
+    gamma : float, default=None
+        Divides the squared distance (Gaussian) or the distance (Laplacian). None takes its median
+        between the landmarks.
+    degree : int, default=2
+        Of the polynomial kernel.
+    power : float, default=1.0
+        Of the "negdist" and "ghi" kernels, between 0 and 2.
+    landmarks : int, default=None
+        Samples that kernel PCA is solved on, half from each view, from 2 to 8,192. None takes
+        1.25 `p`, and at least 1,024. There are never more than both views have rows together.
+    random_state : int, default=0
+        Seeds the choice of landmarks.
+
+    Attributes
+    ----------
+    correlations_ : ndarray of shape (d,)
+        The canonical correlations, from the highest down.
+    source_weights_, target_weights_ : ndarray of shape (p, d)
+        Each view's canonical directions.
+    means_ : ndarray of shape (2, p)
+        The mean components of the source view and of the target view.
+    covariance_ : ndarray of shape (2 p, 2 p)
+        Of both views' components, the source's first.
+    pca_ : KernelPCA
+        The kernel, the landmarks and the projection onto the components.
+    n_features_in_ : int
+        The number of features in either view.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rnktm_bench import KCCA
+    >>> rng = np.random.default_rng(0)
+    >>> left = rng.normal(size=(300, 5))
+    >>> right = np.tanh(left @ rng.normal(size=(5, 5)) / 3)
+    >>> model = KCCA("gaussian", p=16, d=4).fit(left, right)
+    >>> model.predict(left).shape
+    (300, 16)
+    >>> model.score(left, right) > 0.9
+    True
     """
 
     def __init__(
@@ -71,9 +121,23 @@ class KCCA(TransformerMixin, BaseEstimator):
         self.landmarks, self.random_state = landmarks, random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Row i of `X` and of `y` is one thing in the source and in the target view.
+        """Fit kernel PCA to landmarks from both views, and CCA to all the pairs.
 
-        They are read a block at a time, so they may be memory maps of any length.
+        Parameters
+        ----------
+        X, y : array-like of shape (pairs, features)
+            Row i of each is one thing, in the source and in the target view. They are read
+            a block at a time, so they may be memory maps of any length.
+
+        Returns
+        -------
+        KCCA
+            This estimator.
+
+        Raises
+        ------
+        InputError
+            If the features hold NaN or infinity, or give too few directions for `p` or `d`.
         """
         sizes, source, target = self._sizes(), _matrix(X), _matrix(y)
         if source.shape != target.shape or len(source) < 2:
@@ -88,11 +152,35 @@ class KCCA(TransformerMixin, BaseEstimator):
         return self._learn(source, target)
 
     def with_pairs(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """A copy that keeps the kernel PCA, and learns the rest from these pairs."""
+        """Keep the fitted kernel PCA, and learn the rest from other pairs.
+
+        Parameters
+        ----------
+        X, y : array-like of shape (pairs, features)
+            Row i of each is one thing, in the source and in the target view.
+
+        Returns
+        -------
+        KCCA
+            A fitted copy.
+        """
         return copy(self)._learn(self._points(X), self._points(y))
 
     def reduced(self, p: int | None = None, d: int | None = None) -> Self:
-        """What a fit with these sizes and the same landmarks would give, without fitting again."""
+        """Give what a smaller fit on the same landmarks would, without fitting again.
+
+        Parameters
+        ----------
+        p : int, default=None
+            Components, at most as many as were fitted. None keeps all of those.
+        d : int, default=None
+            Canonical directions, at most `p`. None keeps all in which both views vary.
+
+        Returns
+        -------
+        KCCA
+            A fitted copy.
+        """
         check_is_fitted(self)
         other, whole = copy(self), len(self.pca_)
         other.p, other.d, other.landmarks = p or whole, d, len(self.pca_.landmarks)
@@ -104,7 +192,17 @@ class KCCA(TransformerMixin, BaseEstimator):
         return other._correlate()
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Kernel principal components (rows, p), for features of either view."""
+        """Project features onto the kernel principal components.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            Features of either view.
+
+        Returns
+        -------
+        ndarray of shape (rows, p)
+        """
         points = self._points(X)
         components, done = np.empty((len(points), len(self.pca_)), self.pca_.weights.dtype), 0
         for block in self.pca_.blocks(points):
@@ -113,22 +211,64 @@ class KCCA(TransformerMixin, BaseEstimator):
         return components
 
     def transfer(self, components: np.ndarray) -> np.ndarray:
-        """From the source view's components, or their means, to the target view's (equation 2)."""
+        """Carry components from the source view to the target view (equation 2).
+
+        Parameters
+        ----------
+        components : ndarray of shape (..., p)
+            What `transform` gives for the source view, or means of that.
+
+        Returns
+        -------
+        ndarray of shape (..., p)
+        """
         source, target = self.means_.astype(self._transfer.dtype)
         moved = (components - source) @ self._transfer
         moved += target
         return moved
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The components that source features would have in the target view."""
+        """Give the components that source features would have in the target view.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            Features of the source view.
+
+        Returns
+        -------
+        ndarray of shape (rows, p)
+        """
         return self.transfer(self.transform(X))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The mean canonical correlation on these pairs."""
+        """Measure the mean canonical correlation on some pairs.
+
+        Parameters
+        ----------
+        X, y : array-like of shape (pairs, features)
+            Row i of each is one thing, in the source and in the target view.
+
+        Returns
+        -------
+        float
+            The mean of `correlations`, from -1 to 1.
+        """
         return float(self.correlations(X, y).mean())
 
     def correlations(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
-        """Along each canonical direction, on these pairs; 0 where a view does not vary."""
+        """Measure the correlation along each fitted canonical direction on some pairs.
+
+        Parameters
+        ----------
+        X, y : array-like of shape (pairs, features)
+            Row i of each is one thing, in the source and in the target view.
+
+        Returns
+        -------
+        ndarray of shape (d,)
+            0 where a view does not vary.
+        """
         _, covariance = _moments(self.pca_, self._points(X), self._points(y))
         (first, cross), (_, second) = _quarters(covariance)
         s, t = self.source_weights_, self.target_weights_
@@ -136,7 +276,13 @@ class KCCA(TransformerMixin, BaseEstimator):
         return (cross @ t * s).sum(0) / np.sqrt(np.where(variances > 0, variances, np.inf))
 
     def save(self, path: str | Path) -> None:
-        """As one safetensors file."""
+        """Write the fitted estimator as one safetensors file.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, which is replaced atomically.
+        """
         check_is_fitted(self)
         arrays = {name: getattr(self.pca_, name) for name in ("landmarks", "weights", "offset")}
         arrays |= {"means": self.means_, "covariance": self.covariance_}
@@ -150,6 +296,18 @@ class KCCA(TransformerMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read an estimator that `save` wrote. Nothing is unpickled.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file.
+
+        Returns
+        -------
+        KCCA
+            Fitted, with the parameters that it was saved with.
+        """
         stored, arrays = read_bundle(Path(path), _StoredMap)
         if _fingerprint(arrays) != stored.contents:
             raise InputError(f"{path}: damaged")

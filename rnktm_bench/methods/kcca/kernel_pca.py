@@ -18,9 +18,12 @@ MAX_LANDMARKS = 8192
 
 _VALUES_AT_ONCE = 2**21
 _LANDMARKS_IN_CACHE = 256
+_OVERFLOW = "the {} kernel overflows; scale the features down"
 
 
 class Kernel(Record):
+    """Called on rows (n, features) and landmarks (m, features), it gives their values (n, m)."""
+
     name: KernelName
     gamma: float | None = Field(default=None, gt=0)  # divides the distance, as in the slides
     degree: int = Field(default=2, ge=1)
@@ -69,7 +72,7 @@ class KernelPCA:
         with np.errstate(over="ignore"):
             gram = kernel(exact, exact)
         if not abs(gram).max() < np.sqrt(np.finfo(landmarks.dtype).max):
-            raise InputError(f"the {kernel.name} kernel overflows; scale the features down")
+            raise InputError(_OVERFLOW.format(kernel.name))
         offset, largest = gram.mean(0), abs(gram).max()
         gram -= offset + offset[:, None] - offset.mean()
         variances, vectors = eigh(gram, overwrite_a=True, driver="evd")
@@ -84,6 +87,7 @@ class KernelPCA:
         return self.weights.shape[1]
 
     def first(self, components: int) -> Self:
+        """A copy with only so many of the leading components."""
         return replace(self, weights=np.ascontiguousarray(self.weights[:, :components]))
 
     def blocks(self, points: np.ndarray) -> Iterator[np.ndarray]:
@@ -103,13 +107,12 @@ class KernelPCA:
                 rows = self.kernel(block, self.landmarks)
             rows -= self.offset
             if not np.isfinite(rows[:, 0]).all():
-                raise InputError(
-                    f"the {self.kernel.name} kernel overflows; scale the features down"
-                )
+                raise InputError(_OVERFLOW.format(self.kernel.name))
             yield rows
 
 
 def require_finite(points: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The points as `dtype`; InputError if any value is then NaN or infinite."""
     points = np.asarray(points, dtype)
     if not np.isfinite(points).all():
         raise InputError("the features hold NaN or infinity")

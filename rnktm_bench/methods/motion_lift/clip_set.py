@@ -19,11 +19,30 @@ _SHARDS_FOR_ONE_OF_VALIDATION = 32
 
 
 class ClipSettings(Record):
+    """What `generate_clips` makes for training motion-lift.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Of the motions, bodies, cameras and looks; from 0 to 2**32 - 1.
+    clips : int, default=10240
+        How many 3-second clips, from 2 to 1,000,000. Each is filmed twice and takes about 40 kB.
+        They go into at least two shards of up to 128, and one shard in 32 is for validation.
+
+    Examples
+    --------
+    >>> from rnktm_bench import ClipSettings
+    >>> ClipSettings(clips=3200).seed
+    0
+    """
+
     seed: int = Field(default=0, ge=0, lt=2**32)
-    clips: int = Field(default=10_240, ge=2, le=1_000_000)  # each is filmed twice
+    clips: int = Field(default=10_240, ge=2, le=1_000_000)
 
 
 class ClipManifest(Document):
+    """What a clip set records about itself, in `clips.json`."""
+
     format: str = "rnktm-bench clip set"
     format_version: int = 1
     complete: bool
@@ -37,7 +56,7 @@ class ClipManifest(Document):
         """At least two, since the first is for validation."""
         count = self.settings.clips
         shards = max(2, -(-count // CLIPS_IN_A_SHARD))
-        return [count // shards + (number < count % shards) for number in range(shards)]
+        return [len(range(number, count, shards)) for number in range(shards)]
 
 
 class _ShardRecord(Document):
@@ -46,9 +65,13 @@ class _ShardRecord(Document):
     contents: str  # a fingerprint
 
 
+View = tuple[float, np.ndarray, np.ndarray]  # the zenith, and its tracks' `start` and `moves`
+TrainingClip = tuple[np.ndarray, list[View]]  # the joints, and each view
+
+
 @dataclass(frozen=True)
 class Clips:
-    """Shot `VIEWS x clip + view` has the next `counts[shot]` tracks."""
+    """The arrays of one shard. Shot `VIEWS x clip + view` has the next `counts[shot]` tracks."""
 
     joints: np.ndarray  # (clips, moments, joints, 3) float16, in leg lengths
     zeniths: np.ndarray  # (shots,)
@@ -56,26 +79,30 @@ class Clips:
     start: np.ndarray  # (tracks,) int16
     moves: np.ndarray  # (tracks, 16, 2) float16: the first point, and then each step
 
-    def __len__(self) -> int:
-        return len(self.joints)
-
-    @staticmethod
-    def join(parts: list["Clips"]) -> "Clips":
-        return Clips(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+    def split(self) -> list[TrainingClip]:
+        """Clip by clip, without copying."""
+        start, moves = (np.split(a, np.cumsum(self.counts)[:-1]) for a in (self.start, self.moves))
+        views = list(zip(self.zeniths, start, moves, strict=True))
+        return [(body, views[VIEWS * n : VIEWS * (n + 1)]) for n, body in enumerate(self.joints)]
 
     def save(self, path: Path) -> None:
+        """Write the shard, with a fingerprint by which damage is found."""
         write_bundle(path, _ShardRecord(contents=fingerprint(*vars(self).values())), vars(self))
 
 
 def is_validation(shard: int) -> bool:
+    """Whether the shard of this number is held out: the first, and every 32nd after it."""
     return shard % _SHARDS_FOR_ONE_OF_VALIDATION == 0
 
 
 def shard_path(folder: Path, shard: int) -> Path:
+    """The file of the shard of this number, in a clip set's folder."""
     return folder / "shards" / f"clips-{shard:05}.safetensors"
 
 
 class ClipSet:
+    """A folder that `generate_clips` has finished. Shards are read one at a time."""
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         if not (self.folder / CLIPS_FILE).is_file():
@@ -86,17 +113,14 @@ class ClipSet:
         if not self.manifest.complete:
             raise InputError(f"{folder}: unfinished; run the same `generate` command to resume it")
 
-    def read(self, validation: bool) -> Clips:
-        shards = range(len(self.manifest.shard_sizes()))
-        return Clips.join([self._shard(n) for n in shards if is_validation(n) == validation])
-
-    def _shard(self, number: int) -> Clips:
+    def read(self, number: int) -> list[TrainingClip]:
+        """The clips of one shard, checked against its fingerprint."""
         path = shard_path(self.folder, number)
         try:
             record, arrays = read_bundle(path, _ShardRecord)
             clips = Clips(**arrays)
             if fingerprint(*vars(clips).values()) == record.contents:
-                return clips
+                return clips.split()
         except (OSError, InputError, TypeError):
             pass
         raise InputError(

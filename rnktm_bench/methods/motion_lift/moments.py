@@ -112,10 +112,8 @@ def _describe(
     # Now, before and after. Each is shortened to the root of its length, as speeds vary widely.
     spans = (first, last, 24 / (last - first)), (0, first, 3.0), (last, TRACK_STEPS, 3.0)
     for number, (a, b, gain) in enumerate(spans):
-        dx, dy = (
-            (path[b, 0] - path[a, 0]) * gain / radius,
-            (path[b, 1] - path[a, 1]) * gain / radius,
-        )
+        dx = (path[b, 0] - path[a, 0]) * gain / radius
+        dy = (path[b, 1] - path[a, 1]) * gain / radius
         length = np.sqrt(dx * dx + dy * dy)
         root = np.sqrt(length + 0.05)
         out[4 + 2 * number], out[5 + 2 * number] = dx / root, dy / root

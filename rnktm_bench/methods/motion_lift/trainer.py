@@ -1,9 +1,9 @@
 """Teaching motion-lift to regress a body's motion, and to agree with itself across views."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,88 +12,83 @@ from torch.nn.functional import cross_entropy, normalize, smooth_l1_loss
 
 from rnktm_bench import __version__
 from rnktm_bench._support.storage import fingerprint, seeded
-from rnktm_bench.methods.motion_lift.batches import TARGETS, Batches
-from rnktm_bench.methods.motion_lift.clip_set import VIEWS, ClipSet
+from rnktm_bench.methods.motion_lift.batches import TARGETS, draw_batch
+from rnktm_bench.methods.motion_lift.clip_set import VIEWS, ClipSet, TrainingClip, is_validation
 from rnktm_bench.methods.motion_lift.network import MotionLift
 from rnktm_bench.methods.motion_lift.settings import ClipsSummary, LiftCard, LiftSettings
+from rnktm_bench.training.device import to_device
 from rnktm_bench.training.loop import Trainer
 
+_BETAS = (0.9, 0.98)
 _TEMPERATURE = 0.1
-_CLIPS_AT_ONCE, _CLIPS_FOR_WHITENING = 64, 2048
+_CLIPS_AT_ONCE, _MOST_CLIPS = 64, 2048  # for validation, and for whitening
 _SHRINKAGE = 0.1
 
 
 class LiftTrainer(Trainer):
-    model: MotionLift
-    settings: LiftSettings
+    """Its shards are the clip set's. `head` regresses the motion from the states."""
 
-    @staticmethod
-    def plan(folder: Path, model: Any, settings: LiftSettings) -> LiftCard:
-        manifest = ClipSet(folder).manifest
+    shards_in_buffer = 32
+    model: MotionLift
+
+    def __init__(self, folder: Path, network: type[MotionLift], settings: LiftSettings) -> None:
+        super().__init__()
+        self.clips, self.settings = ClipSet(folder), settings
+        manifest, sizes = self.clips.manifest, self.clips.manifest.shard_sizes()
+        self.held_out = [n for n in range(len(sizes)) if is_validation(n)]
+        self.trained_on = [n for n in range(len(sizes)) if not is_validation(n)]
+        self.samples, self.shards = sum(sizes[n] for n in self.trained_on), len(self.trained_on)
         summary = ClipsSummary(
             fingerprint=fingerprint(manifest), source=manifest.source, settings=manifest.settings
         )
-        return LiftCard(
+        card = LiftCard(
             version=__version__, training=settings, corpus=summary, sequences=manifest.takes
         )
+        self.model, self.head = network(card), nn.Linear(settings.width, TARGETS)
+        self.adam = partial(torch.optim.AdamW, betas=_BETAS, weight_decay=settings.weight_decay)
 
-    def __init__(self, folder: Path, card: LiftCard, device: torch.device) -> None:
-        self.settings = settings = card.training
-        clips = ClipSet(folder)
-        self.data, self.held_out = (Batches(clips.read(side), settings) for side in (False, True))
-        self.batches = max(1, len(self.data) // settings.batch)
-        self.subject = f"{len(self.data)} clips in {VIEWS} views each"
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
-            self.model = MotionLift(card).to(device)
-            self.head = nn.Linear(settings.width, TARGETS).to(device)
-        parameters = [
-            p for p in (*self.model.parameters(), *self.head.parameters()) if p.requires_grad
-        ]
-        groups: list[dict[str, Any]] = [
-            {
-                "params": [p for p in parameters if p.ndim > 1],
-                "weight_decay": settings.weight_decay,
-            },
-            {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0},
-        ]
-        self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    def read(self, shard: int) -> list[TrainingClip]:
+        return self.clips.read(self.trained_on[shard])
 
-    def losses(self, epoch: int) -> Iterator[torch.Tensor]:
-        rng = seeded(self.settings.seed, "epoch", epoch)
-        for rows in np.array_split(rng.permutation(len(self.data)), self.batches):
-            pieces, targets = (part.to(self.model.device) for part in self.data.draw(rows, rng))
-            with self._quick_sums():
-                states = self.model(pieces)
-                predicted = self.head(states).float().unflatten(0, (-1, VIEWS))
-                loss = smooth_l1_loss(predicted, targets[:, None].expand_as(predicted), beta=0.5)
-                loss += self.settings.contrast_weight * _contrast(states)
-            yield loss
+    def loss(self, batch: list[TrainingClip], rng: np.random.Generator) -> torch.Tensor:
+        drawn = draw_batch(batch, self.settings, rng)
+        pieces, targets = (to_device(part, self.model.device) for part in drawn)
+        with self._mixed_precision():
+            states = self.model(pieces)
+            predicted = self.head(states).float().unflatten(0, (-1, VIEWS))
+            loss = smooth_l1_loss(predicted, targets[:, None].expand_as(predicted), beta=0.5)
+            return loss + self.settings.contrast_weight * _contrastive_loss(states)
 
     def validate(self) -> float:
         """How often a clip's nearest among all the second views is its own."""
-        first, second = normalize(self._states(self.held_out).mean(2), dim=-1).unbind(1)
+        means = torch.cat([states.mean(2) for states in self._states(self.held_out)]).cpu()
+        first, second = normalize(means, dim=-1).unbind(1)
         found = (first @ second.T).argmax(1)
         return 100 * float((found == torch.arange(len(found))).float().mean())
 
     def finish(self) -> None:
         """Shrink the directions in which the states of two views differ, and enlarge the rest."""
-        states = self._states(self.data).double()
-        differences = (states[:, 0] - states[:, 1]).flatten(0, 1)
-        variances, axes = torch.linalg.eigh(differences.T @ differences / len(differences))
+        scatter, total, count = 0, 0, 0
+        for states in self._states(self.trained_on):
+            first, second = states.cpu().double().transpose(0, 1).flatten(1, 2)
+            scatter += (first - second).T @ (first - second)
+            total += (first + second).sum(0) / 2
+            count += len(first)
+        variances, axes = torch.linalg.eigh(scatter / count)
         weight = (axes / (variances + _SHRINKAGE * variances.mean() + 1e-6).sqrt()).T
         self.model.whiten.weight.copy_(weight)
-        self.model.whiten.bias.copy_(-weight @ states.mean((0, 1, 2)))
+        self.model.whiten.bias.copy_(-weight @ total / count)
 
     @torch.no_grad()
-    def _states(self, clips: Batches) -> torch.Tensor:
-        """(clips, views, moments, width) of the first clips."""
-        rng, rows = seeded("states"), torch.arange(min(len(clips), _CLIPS_FOR_WHITENING))
-        drawn = (clips.draw(some.numpy(), rng, whole=True) for some in rows.split(_CLIPS_AT_ONCE))
-        states = [self.model(pieces.to(self.model.device)).cpu() for pieces, _ in drawn]
-        return torch.cat(states).unflatten(0, (-1, VIEWS))
+    def _states(self, shards: list[int]) -> Iterator[torch.Tensor]:
+        """(clips, views, moments, width) for the first clips of these shards, a few at a time."""
+        clips = islice((clip for n in shards for clip in self.clips.read(n)), _MOST_CLIPS)
+        rng = seeded("states")
+        while some := list(islice(clips, _CLIPS_AT_ONCE)):
+            pieces, _ = draw_batch(some, self.settings, rng, whole=True)
+            yield self.model(to_device(pieces, self.model.device)).unflatten(0, (-1, VIEWS))
 
-    def _quick_sums(self) -> AbstractContextManager[Any]:
+    def _mixed_precision(self) -> torch.autocast:
         """bfloat16, where the hardware multiplies it natively."""
         kind = self.model.device.type
         on_cpu = kind == "cpu" and torch.cpu._is_avx512_bf16_supported()
@@ -101,7 +96,7 @@ class LiftTrainer(Trainer):
         return torch.autocast(kind, torch.bfloat16, enabled=on_cpu or on_gpu)
 
 
-def _contrast(states: torch.Tensor) -> torch.Tensor:
+def _contrastive_loss(states: torch.Tensor) -> torch.Tensor:
     """Each moment must find itself among those of the other view, of every clip in the batch."""
     states = states.unflatten(0, (-1, VIEWS))[:, :, ::2].transpose(0, 1).flatten(1, 2)
     first, second = normalize(states.float(), dim=-1)

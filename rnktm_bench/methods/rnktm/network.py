@@ -43,6 +43,8 @@ def count_words(tracks: Tracks, codebook: Codebook, device: torch.device) -> np.
 
 
 class TransferNetwork(StoredModel):
+    """Fully connected layers over a histogram of words, whose outputs are its virtual views."""
+
     card_type = ModelCard
     card: ModelCard
 
@@ -53,15 +55,31 @@ class TransferNetwork(StoredModel):
         self.layers = nn.ModuleList(nn.Linear(inputs, outputs) for inputs, outputs in sizes)
 
     def widths(self) -> tuple[int, ...]:
-        """Of the layers after the input."""
+        """Give the number of units in each layer after the input.
+
+        Returns
+        -------
+        tuple of int
+        """
         raise NotImplementedError
 
     def virtual_views(self, histograms: torch.Tensor) -> list[torch.Tensor]:
-        """Those layers' outputs for root-normalised histograms."""
+        """Compute the output of each layer after the input.
+
+        Parameters
+        ----------
+        histograms : Tensor of shape (..., words)
+            Square roots of the counts, scaled to length 1, on the model's device.
+
+        Returns
+        -------
+        list of Tensor of shape (..., width)
+            One for each of `widths()`.
+        """
         raise NotImplementedError
 
     @classmethod
-    def blank(cls, folder: Path, card: ModelCard) -> Self:
+    def _from_card(cls, folder: Path, card: ModelCard) -> Self:
         return cls(Codebook.load(folder, card.corpus.codebook), card)
 
     def save(self, folder: Path) -> None:
@@ -69,10 +87,28 @@ class TransferNetwork(StoredModel):
         super().save(folder)
 
     def fingerprint(self) -> str:
+        """Identify the weights and the codebook, as result files do.
+
+        Returns
+        -------
+        str
+            16 hexadecimal digits.
+        """
         return fingerprint(self.card.weights, self.card.corpus.codebook)
 
     def require_words_of(self, corpus: "Corpus") -> None:
-        """Refuse histograms that were counted with another codebook."""
+        """Refuse histograms that were counted with another codebook.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            The corpus whose histograms are to be encoded.
+
+        Raises
+        ------
+        InputError
+            If its codebook is not the model's.
+        """
         if corpus.codebook.fingerprint() != self.codebook.fingerprint():
             raise InputError(
                 f"{corpus.folder}: has other words than the model; use a model trained on it, or "
@@ -80,13 +116,34 @@ class TransferNetwork(StoredModel):
             )
 
     def forward(self, histograms: torch.Tensor) -> torch.Tensor:
-        """The input and its virtual views, each scaled to length 1, joined (section 3.3)."""
+        """Join the input and its virtual views, each scaled to length 1 (section 3.3).
+
+        Parameters
+        ----------
+        histograms : Tensor of shape (..., words)
+            Square roots of the counts, scaled to length 1, on the model's device.
+
+        Returns
+        -------
+        Tensor of shape (..., words + sum(widths()))
+        """
         blocks = [histograms, *self.virtual_views(histograms)]
         return torch.cat([nn.functional.normalize(block, dim=-1) for block in blocks], dim=-1)
 
     @torch.no_grad()
     def encode_histograms(self, counts: ArrayLike) -> np.ndarray:
-        """Descriptors as float32, from counts of this model's own words."""
+        """Describe clips from their histograms.
+
+        Parameters
+        ----------
+        counts : array-like of shape (..., words)
+            How many tracks fall on each word of this model's own codebook.
+
+        Returns
+        -------
+        ndarray of shape (..., words + sum(widths())), float32
+            The descriptors.
+        """
         inputs = torch.from_numpy(root_normalised(counts))
         with sole_use(self.device):
             return self(inputs.to(self.device)).cpu().numpy()
@@ -99,7 +156,38 @@ HIDDEN_UNITS = (2000, 1000, 500)
 
 
 class RNKTM(TransferNetwork):
-    """Its descriptor has 5,500 values: 2,000 words and the three hidden layers."""
+    """The Robust Non-linear Knowledge Transfer Model of Rahmani, Mian and Shah.
+
+    Three layers of 2,000, 1,000 and 500 ReLU units have learnt to name the mocap sequence that a
+    histogram came from, whatever the camera. A clip's descriptor joins its histogram and those
+    layers, each scaled to length 1: 5,500 values with 2,000 words.
+
+    Get one from `pretrained`, `load` or `rnktm_bench.train`. It is a `torch.nn.Module`.
+
+    Parameters
+    ----------
+    codebook : Codebook
+        The words, which are shapes of tracks.
+    card : ModelCard
+        How the model was trained: `training` (the settings), `corpus`, `sequences`,
+        `held_out_views` and each of the `epochs`.
+
+    Attributes
+    ----------
+    codebook, card
+        As above.
+    layers : torch.nn.ModuleList
+        The three linear layers.
+    profile : VideoProfile
+        How `encode` prepares and tracks a video.
+
+    Examples
+    --------
+    >>> from rnktm_bench import RNKTM
+    >>> model = RNKTM.pretrained()
+    >>> model.encode("clip.avi").shape
+    (5500,)
+    """
 
     name = "r-nktm"
 
@@ -114,7 +202,38 @@ class RNKTM(TransferNetwork):
 
 
 class NKTM(TransferNetwork):
-    """Maps the histogram of any view to that of the canonical view."""
+    """The Non-linear Knowledge Transfer Model, R-NKTM's forerunner.
+
+    Two layers of 1,000 sigmoid units and a linear one have learnt to turn the histogram of any
+    view into that of the canonical view. A clip's descriptor joins its histogram and those layers,
+    each scaled to length 1: 6,000 values with 2,000 words.
+
+    Get one from `pretrained`, `load` or `rnktm_bench.train`. It is a `torch.nn.Module`.
+
+    Parameters
+    ----------
+    codebook : Codebook
+        The words, which are shapes of tracks.
+    card : ModelCard
+        How the model was trained: `training` (the settings), `corpus`, `sequences`,
+        `held_out_views` and each of the `epochs`.
+
+    Attributes
+    ----------
+    codebook, card
+        As above.
+    layers : torch.nn.ModuleList
+        The three linear layers.
+    profile : VideoProfile
+        How `encode` prepares and tracks a video.
+
+    Examples
+    --------
+    >>> from rnktm_bench import NKTM
+    >>> model = NKTM.pretrained()
+    >>> model.encode("clip.avi").shape
+    (6000,)
+    """
 
     name = "nktm"
 

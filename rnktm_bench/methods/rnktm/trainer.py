@@ -1,9 +1,9 @@
 """Training NKTM and R-NKTM on a corpus's histograms."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,92 +13,97 @@ from rnktm_bench import __version__
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.corpus.reader import Corpus
-from rnktm_bench.methods.rnktm.network import NKTM, RNKTM, TransferNetwork
-from rnktm_bench.methods.rnktm.objectives import NameTheSequence, ReachTheCanonicalView
+from rnktm_bench.methods.rnktm.network import TransferNetwork
+from rnktm_bench.methods.rnktm.objectives import OBJECTIVES, sparsity_penalty
 from rnktm_bench.methods.rnktm.settings import CorpusSummary, ModelCard, TrainingSettings
 from rnktm_bench.tracking.codebook import root_normalised
+from rnktm_bench.training.device import to_device
 from rnktm_bench.training.loop import Trainer
 
-_NETWORKS: dict[str, tuple[type[TransferNetwork], Any]] = {
-    "r-nktm": (RNKTM, NameTheSequence),
-    "nktm": (NKTM, ReachTheCanonicalView),
-}
 _HELD_OUT_SHARE = 0.08
+_HISTOGRAMS_IN_A_SHARD = 2048
+
+Sample = tuple[int, np.ndarray]  # a dummy label, and the word counts of one view
 
 
 class HistogramTrainer(Trainer):
-    model: TransferNetwork
-    settings: TrainingSettings
+    """Its shards are not the corpus's files, each of which holds only a few labels.
 
-    @staticmethod
-    def plan(folder: Path, model: Any, settings: TrainingSettings) -> ModelCard:
-        corpus = Corpus(folder)
-        sequences = [s.id for s in corpus.sequences if settings.all_sequences or s.split == "train"]
-        views = len(corpus.cameras)
-        if len(sequences) < 2 or views < 2:
-            raise InputError(
-                f"{folder}: training needs at least two training sequences and two views"
-            )
-        held_out = seeded("held-out views").permutation(views)[: math.ceil(_HELD_OUT_SHARE * views)]
-        return ModelCard(
-            model=model,
+    They are read by row from all the files, and each is an even sample of the sequences.
+    """
+
+    shards_in_buffer = 8
+    model: TransferNetwork
+
+    def __init__(
+        self, folder: Path, network: type[TransferNetwork], settings: TrainingSettings
+    ) -> None:
+        super().__init__()
+        self.corpus, self.settings = Corpus(folder), settings
+        entries, views = self.corpus.sequences, len(self.corpus.cameras)
+        rows = [n for n, s in enumerate(entries) if settings.all_sequences or s.split == "train"]
+        if len(rows) < 2 or views < 2:
+            raise InputError(f"{folder}: needs at least two training sequences and two views")
+        order = seeded("held-out views").permutation(views)
+        self.held_out, self.views = np.split(order, [math.ceil(_HELD_OUT_SHARE * views)])
+        self.rows, self.labels = np.array(rows), seeded("labels").permutation(len(rows))
+        self.samples, self.shards = len(rows) * len(self.views), self._shards(self.views)
+        self._read(self.held_out, 0)  # refuses a still corpus now, not after an epoch
+        summary = CorpusSummary(
+            fingerprint=self.corpus.fingerprint(),
+            source=self.corpus.manifest.source,
+            codebook=self.corpus.codebook.fingerprint(),
+            settings=self.corpus.manifest.settings,
+            skipped=Counter(take.reason for take in self.corpus.manifest.skipped),
+        )
+        card = ModelCard(
+            model=network.name,
             version=__version__,
             training=settings,
-            held_out_views=tuple(sorted(held_out.tolist())),
-            corpus=CorpusSummary.of(corpus),
-            sequences=tuple(sequences),
+            held_out_views=tuple(sorted(self.held_out.tolist())),
+            corpus=summary,
+            sequences=tuple(entries[row].id for row in rows),
         )
-
-    def __init__(self, folder: Path, card: ModelCard, device: torch.device) -> None:
-        corpus, chosen = Corpus(folder), set(card.sequences)
-        sequences = [row for row, entry in enumerate(corpus.sequences) if entry.id in chosen]
-        self.settings = settings = card.training
-        self.counts, self.sequences = corpus.histograms(), np.array(sequences)
-        # Rows of (dummy label, view). A view in which nothing moves teaches nothing.
-        samples = np.argwhere(self.counts.max(2)[sequences])
-        held_out = np.isin(samples[:, 1], card.held_out_views)
-        self.samples, self.held_out = samples[~held_out], samples[held_out]
-        if not len(self.samples) or not len(self.held_out):
-            raise InputError(f"{corpus.folder}: too few of its views have any moving tracks")
-        self.batches = max(1, len(self.samples) // settings.batch)
-        self.subject = f"{len(self.samples)} views of {len(sequences)} sequences"
-
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
-            network, objective = _NETWORKS[card.model]
-            self.model = network(corpus.codebook, card)
-            self.objective = objective(corpus, sequences)
-            modules = (*self.model.layers, *self.objective.children())
-            layers = [module for module in modules if isinstance(module, nn.Linear)]
-            for layer in layers:
+        self.model = network(self.corpus.codebook, card)
+        self.objective = OBJECTIVES[network.name](self.corpus, rows, settings)
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
-        self.model.to(device)
-        self.objective.to(device)
-        weights, biases = [layer.weight for layer in layers], [layer.bias for layer in layers]
-        groups: list[dict[str, Any]] = [
-            # The gradient of equation 7, added by the optimiser and not by autograd.
-            {"params": weights, "weight_decay": 2 * settings.weight_decay},
-            {"params": biases},
-        ]
-        self.optimiser = torch.optim.Adam(groups, fused=True)
+        # The gradient of equation 7, added by the optimiser and not by autograd.
+        self.adam = partial(torch.optim.Adam, weight_decay=2 * settings.weight_decay)
 
-    def losses(self, epoch: int) -> Iterator[torch.Tensor]:
-        order = seeded(self.settings.seed, "epoch", epoch).permutation(self.samples)
-        for batch in np.array_split(order, self.batches):
-            yield self.objective(*self._forward(batch), self.settings)
+    def read(self, shard: int) -> list[Sample]:
+        return self._read(self.views, shard)
+
+    def loss(self, batch: list[Sample], rng: np.random.Generator) -> torch.Tensor:
+        error, hidden = self.objective(*self._forward(batch))
+        sparsity = sparsity_penalty(hidden, self.settings.sparsity_target)
+        return error + self.settings.sparsity_weight * sparsity
 
     @torch.no_grad()
     def validate(self) -> float:
-        correct = 0
-        for batch in np.array_split(self.held_out, math.ceil(len(self.held_out) / 1024)):
-            views, labels = self._forward(batch)
-            correct += int((self.objective.scores(views).argmax(1) == labels).sum())
-        return 100 * correct / len(self.held_out)
+        shards = range(self._shards(self.held_out))
+        outputs = (self._forward(self._read(self.held_out, shard)) for shard in shards)
+        hits = torch.cat([self.objective.scores(x).argmax(1) == labels for x, labels in outputs])
+        return 100 * int(hits.sum()) / len(hits)
 
-    def _forward(self, batch: np.ndarray) -> tuple[list[torch.Tensor], torch.Tensor]:
-        labels, views = batch.T
-        inputs = torch.from_numpy(root_normalised(self.counts[self.sequences[labels], views]))
-        return self.model.virtual_views(inputs.to(self.model.device)), torch.tensor(
-            labels, device=self.model.device
-        )
+    def _shards(self, views: np.ndarray) -> int:
+        return math.ceil(len(self.labels) * len(views) / _HISTOGRAMS_IN_A_SHARD)
+
+    def _read(self, views: np.ndarray, shard: int) -> list[Sample]:
+        """A stretch of the laps through the labels, in each of which a label has its next view."""
+        count, shards = len(self.labels) * len(views), self._shards(views)
+        numbers = np.arange(shard * count // shards, (shard + 1) * count // shards)
+        laps, places = np.divmod(numbers, len(self.labels))
+        labels, cameras = self.labels[places], views[(laps + places) % len(views)]
+        counts = self.corpus.histograms_of(np.c_[self.rows[labels], cameras].tolist())
+        moving = np.flatnonzero(counts.max(1))  # a view in which nothing moves teaches nothing
+        if not len(moving):
+            raise InputError(f"{self.corpus.folder}: too few of its views have any moving tracks")
+        return [(labels[row], counts[row]) for row in moving]
+
+    def _forward(self, batch: list[Sample]) -> tuple[list[torch.Tensor], torch.Tensor]:
+        labels, counts = map(np.array, zip(*batch, strict=True))
+        inputs = to_device(root_normalised(counts), self.model.device)
+        return self.model.virtual_views(inputs), to_device(labels, self.model.device)
