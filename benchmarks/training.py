@@ -36,10 +36,12 @@ def timed_training(folder, epochs):
 
 def main(folder):
     corpus = Corpus(folder)
-    # The difference leaves out loading the corpus, and keeps validation and the checkpoint.
+    # The difference leaves out starting and saving, and keeps reading, validation and checkpoints.
     (one, card), (two, _) = (timed_training(folder, epochs) for epochs in (1, 2))
     trained = np.isin([entry.id for entry in corpus.sequences], card.sequences)
-    moving = corpus.histograms().any(2)[trained]
+    views = range(len(corpus.cameras))
+    shots = [[(row, view) for view in views] for row in np.flatnonzero(trained)]
+    moving = np.array([corpus.histograms_of(some).any(1) for some in shots])
     held_out = moving[:, card.held_out_views].sum()
     layers = [a * b for a, b in pairwise((len(corpus.codebook), *HIDDEN_UNITS, trained.sum()))]
     # A layer takes one product forward and two backward, but the input needs no gradient.

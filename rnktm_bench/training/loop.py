@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count, pairwise
 from pathlib import Path
 from time import monotonic
@@ -34,7 +34,7 @@ class Trainer(nn.Module):
     """
 
     model: StoredModel  # untrained, with its card
-    adam: Callable[..., torch.optim.Optimizer]  # Adam or AdamW, with its constants bound
+    adam_options: dict  # for `torch.optim.Adam`, but not the learning rate
     samples: int  # in all the shards, which sets the length of an epoch
     shards: int  # of about one size
     shards_in_buffer: int
@@ -121,7 +121,8 @@ def _optimiser(trainer: Trainer) -> torch.optim.Optimizer:
     """Matrices decay; biases and gains do not."""
     learnt = [p for p in trainer.parameters() if p.requires_grad]
     matrices, vectors = [p for p in learnt if p.ndim > 1], [p for p in learnt if p.ndim == 1]
-    return trainer.adam([{"params": matrices}, {"params": vectors, "weight_decay": 0}], fused=True)
+    groups: list[dict] = [{"params": matrices}, {"params": vectors, "weight_decay": 0}]
+    return torch.optim.Adam(groups, fused=True, **trainer.adam_options)
 
 
 def _descend(

@@ -312,10 +312,8 @@ class KCCA(TransformerMixin, BaseEstimator):
         if _fingerprint(arrays) != stored.contents:
             raise InputError(f"{path}: damaged")
         kernel = stored.kernel
-        gamma = kernel.gamma if stored.gamma_given else None
-        self = cls(
-            kernel.name, gamma=gamma, degree=kernel.degree, power=kernel.power, **dict(stored.sizes)
-        )
+        self = cls(kernel.name, degree=kernel.degree, power=kernel.power, **dict(stored.sizes))
+        self.gamma = kernel.gamma if stored.gamma_given else None
         self.means_, self.covariance_ = arrays.pop("means"), arrays.pop("covariance")
         self.pca_, self._solution = KernelPCA(kernel, **arrays), None
         return self._correlate()

@@ -36,7 +36,7 @@ def body_motion(joints: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
     facing = left.conj()[:, :-1, None]
     places, steps = (flat - flat[:, :, :1])[:, :-1] * facing, np.diff(flat, axis=1) * facing
     heights_above = heights[:, :-1].copy()
-    heights_above[..., 1:] -= heights_above[..., :1]  # the pelvis, which is itself above the floor
+    heights_above[..., 1:] -= heights_above[..., :1]  # above the pelvis; its own is from the floor
     place = 3 * np.stack([places.real, heights_above, places.imag], -1)
     velocity = 8 * np.stack([steps.real, np.diff(heights, axis=1), steps.imag], -1)
     velocity *= 1.5 / np.sqrt(np.linalg.norm(velocity, axis=-1, keepdims=True) + 0.1)

@@ -1,7 +1,6 @@
 """Teaching motion-lift to regress a body's motion, and to agree with itself across views."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from rnktm_bench.methods.motion_lift.settings import ClipsSummary, LiftCard, Lif
 from rnktm_bench.training.device import to_device
 from rnktm_bench.training.loop import Trainer
 
-_BETAS = (0.9, 0.98)
+_ADAMW = {"betas": (0.9, 0.98), "decoupled_weight_decay": True}
 _TEMPERATURE = 0.1
 _CLIPS_AT_ONCE, _MOST_CLIPS = 64, 2048  # for validation, and for whitening
 _SHRINKAGE = 0.1
@@ -45,7 +44,7 @@ class LiftTrainer(Trainer):
             version=__version__, training=settings, corpus=summary, sequences=manifest.takes
         )
         self.model, self.head = network(card), nn.Linear(settings.width, TARGETS)
-        self.adam = partial(torch.optim.AdamW, betas=_BETAS, weight_decay=settings.weight_decay)
+        self.adam_options = _ADAMW | {"weight_decay": settings.weight_decay}
 
     def read(self, shard: int) -> list[TrainingClip]:
         return self.clips.read(self.trained_on[shard])

@@ -197,7 +197,7 @@ class RNKTM(TransferNetwork):
     def virtual_views(self, histograms: torch.Tensor) -> list[torch.Tensor]:
         views = [histograms * self.card.training.input_scale]
         for layer in self.layers:
-            views.append(torch.relu(layer(views[-1])))
+            views.append(layer(views[-1]).relu_())
         return views[1:]
 
 

@@ -14,8 +14,9 @@ Views = list[torch.Tensor]
 
 def sparsity_penalty(activations: Views, target: float) -> torch.Tensor:
     """Equation 9 as a mean over units: as a sum it swamps the softmax loss."""
+    total = torch.cat([layer.sum(0) for layer in activations])  # quicker backward than `mean`
     # A ReLU's mean need not lie between 0 and 1, where the divergence is defined.
-    mean = torch.cat([layer.mean(0) for layer in activations]).clamp(1e-4, 1 - 1e-4)
+    mean = (total / len(activations[0])).clamp(1e-4, 1 - 1e-4)
     divergence = target * (target / mean).log() + (1 - target) * ((1 - target) / (1 - mean)).log()
     return divergence.mean()
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +45,7 @@ class HistogramTrainer(Trainer):
             raise InputError(f"{folder}: needs at least two training sequences and two views")
         order = seeded("held-out views").permutation(views)
         self.held_out, self.views = np.split(order, [math.ceil(_HELD_OUT_SHARE * views)])
+        # A label's row in the corpus, and the labels in the order in which shards take them.
         self.rows, self.labels = np.array(rows), seeded("labels").permutation(len(rows))
         self.samples, self.shards = len(rows) * len(self.views), self._shards(self.views)
         self._read(self.held_out, 0)  # refuses a still corpus now, not after an epoch
@@ -71,7 +71,7 @@ class HistogramTrainer(Trainer):
                 nn.init.kaiming_normal_(layer.weight)
                 nn.init.zeros_(layer.bias)
         # The gradient of equation 7, added by the optimiser and not by autograd.
-        self.adam = partial(torch.optim.Adam, weight_decay=2 * settings.weight_decay)
+        self.adam_options = {"weight_decay": 2 * settings.weight_decay}
 
     def read(self, shard: int) -> list[Sample]:
         return self._read(self.views, shard)
@@ -92,7 +92,10 @@ class HistogramTrainer(Trainer):
         return math.ceil(len(self.labels) * len(views) / _HISTOGRAMS_IN_A_SHARD)
 
     def _read(self, views: np.ndarray, shard: int) -> list[Sample]:
-        """A stretch of the laps through the labels, in each of which a label has its next view."""
+        """One of the equal parts of a list of every label in each of these views.
+
+        The list goes through all the labels once for each view, and neighbours differ in view too.
+        """
         count, shards = len(self.labels) * len(views), self._shards(views)
         numbers = np.arange(shard * count // shards, (shard + 1) * count // shards)
         laps, places = np.divmod(numbers, len(self.labels))
