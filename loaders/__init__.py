@@ -2,5 +2,15 @@
 
 import lazy_loader
 
-# The public names are in __init__.pyi. Each is imported on first use, as torch takes seconds.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from rnktm_bench.loaders.registry import LAYOUTS
+
+# Each is imported on first use, as torch takes seconds. Editors read __init__.pyi instead.
+_NAMES = {
+    "clip_dataset": ["ClipCSV", "ClipFolder"],
+    "datasets._classes": [layout.class_name for layout in LAYOUTS.values()],
+    "samplers": ["Uniform", "Window"],
+    "stereo": ["StereoPairs"],
+    "stream": ["SyntheticStream"],
+    "synthetic": ["SyntheticCorpus"],
+}
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_NAMES)

@@ -1,13 +1,8 @@
+from .clip_dataset import ClipCSV as ClipCSV
+from .clip_dataset import ClipFolder as ClipFolder
+from .datasets._classes import *  # noqa: F403 - so that a new dataset needs no line here
 from .samplers import Uniform as Uniform
 from .samplers import Window as Window
 from .stereo import StereoPairs as StereoPairs
 from .stream import SyntheticStream as SyntheticStream
 from .synthetic import SyntheticCorpus as SyntheticCorpus
-from .videos import IXMAS as IXMAS
-from .videos import NTU60 as NTU60
-from .videos import NTU120 as NTU120
-from .videos import NUCLA as NUCLA
-from .videos import UWA3DII as UWA3DII
-from .videos import ClipCSV as ClipCSV
-from .videos import ClipFolder as ClipFolder
-from .videos import UCFSports as UCFSports

@@ -54,7 +54,7 @@ class Catalog:
         }
         self.views = number_views(map(str, layout.views or _names(e.view for e in found)))
         known = layout.subjects or _names(entry.subject for entry in found)
-        in_split = split_filter(split, protocol, layout.protocols, list(self.views))
+        in_split = split_filter(split, protocol, layout.splits, list(self.views))
         chosen_views = pick("view", views, list(self.views))
         chosen_subjects = pick("subject", subjects, known, layout.subject_groups)
 

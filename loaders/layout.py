@@ -1,9 +1,9 @@
-"""How a dataset lies on disk. Each dataset's module fills this in."""
+"""How a dataset lies on disk and is evaluated. Each file of datasets/ fills this in."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rnktm_bench._support.paths import walk
 from rnktm_bench.video.files import USUAL_FPS
@@ -50,9 +50,25 @@ class Variant:
     counts: Mapping[str | None, int] = field(default_factory=dict)
 
 
+def protocol(name: str, cells: str, description: str, **fields: Any) -> dict[str, Any]:
+    """The fields of a `Protocol`, on the dataset that lists it unless `dataset` names another.
+
+    `cells` has spaces between them. A dict spares `list datasets` the import of pydantic.
+    """
+    return {"name": name, "cells": cells.split(), "description": description, **fields}
+
+
 class Layout:
-    name: str
+    """All that is particular to one dataset.
+
+    A public dataset's docstring opens the help of its Dataset, and may end with that help's
+    Examples.
+    """
+
+    name: str  # as commands take it
     title: str
+    class_name = ""  # of its Dataset in datasets/_classes.py; this makes it a public dataset
+    description: str  # one line, for `list datasets`
     credit: str
     access: str  # how to come by the data
     variants: Mapping[str, Variant]
@@ -63,14 +79,17 @@ class Layout:
     subjects: Sequence[str] = ()
 
     subject_groups: Mapping[str, Sequence[str]] = {}
-    # Whether a clip is in the test set, for each named protocol. The first is the default.
-    protocols: Mapping[str, Callable[[Entry], bool]] = {}
+    # Whether a clip is in the test set, for each named split. The first is the default.
+    splits: Mapping[str, Callable[[Entry], bool]] = {}
+    protocols: Sequence[dict[str, Any]] = ()  # for `evaluate`, each made by `protocol`
+    skeleton_tracks = ""  # the `dataset` by which protocols ask for tracks along its skeletons
     fps = USUAL_FPS  # of frame folders and skeletons, which record none
     focal_length = 0.0  # of the Kinect that gave its skeletons, in widths of the picture
     skeletons_match_videos = False  # frame for frame, though they are another variant
     pictures: str | tuple[str, ...] = (".jpg", ".jpeg")  # how their frames' names end
 
     def variants_with(self, needs: Needs) -> list[str]:
+        """The names of the variants that hold pixels or skeletons; for None, of all."""
         return [name for name, held in self.variants.items() if not needs or getattr(held, needs)]
 
     def scan(self, root: Path) -> Iterator[Entry]:

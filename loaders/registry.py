@@ -1,27 +1,28 @@
 """Datasets by the names that commands take."""
 
+from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.datasets.ixmas import IXMASLayout
-from rnktm_bench.loaders.datasets.ntu import NTU60Layout, NTU120Layout
-from rnktm_bench.loaders.datasets.nucla import NUCLALayout
+from rnktm_bench.loaders import datasets
 from rnktm_bench.loaders.datasets.own import own_layout
-from rnktm_bench.loaders.datasets.ucf_sports import UCFSportsLayout
-from rnktm_bench.loaders.datasets.uwa3dii import UWA3DIILayout
 from rnktm_bench.loaders.layout import Layout
 
-LAYOUTS: dict[str, Layout] = {
-    layout.name: layout
-    for layout in (
-        IXMASLayout(),
-        UWA3DIILayout(),
-        NUCLALayout(),
-        UCFSportsLayout(),
-        NTU60Layout(),
-        NTU120Layout(),
-    )
-}
+_OF_THE_PAPER = ("ixmas", "uwa3dii", "nucla", "ucf_sports")  # listed first, in its order
+
+
+def _public_layouts() -> Iterator[Layout]:
+    files = [file.name for file in iter_modules(datasets.__path__) if not file.name.startswith("_")]
+    for file in dict.fromkeys([*_OF_THE_PAPER, *files]):
+        for value in vars(import_module(f"{datasets.__name__}.{file}")).values():
+            if isinstance(value, type) and issubclass(value, Layout) and value.class_name:
+                yield value()
+
+
+LAYOUTS = {layout.name: layout for layout in _public_layouts()}
+SKELETON_TRACKS = {each.skeleton_tracks: each for each in LAYOUTS.values() if each.skeleton_tracks}
 
 
 def layout_name(text: str) -> str:

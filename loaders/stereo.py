@@ -3,20 +3,18 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import torch
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rnktm_bench._support.paths import natural
 from rnktm_bench.data.sampling import Sampler
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.items import Item, Items, Transform
-from rnktm_bench.loaders.reader import HasReader, Output, OutputFormat, Reader
+from rnktm_bench.loaders.base import Item, Transform
+from rnktm_bench.loaders.clip_dataset import ClipDataset
+from rnktm_bench.loaders.docstrings import expand_help
 from rnktm_bench.loaders.rendered import find_renderings
-from rnktm_bench.loaders.videos import ClipDataset
+from rnktm_bench.loaders.video_dataset import Output, OutputFormat, VideoDataset
 from rnktm_bench.video.files import bare_name, open_footage, rate_for
 from rnktm_bench.video.footage import Footage
 from rnktm_bench.video.scan import scan_footage
@@ -26,6 +24,7 @@ if TYPE_CHECKING:
     from rnktm_bench.training.network import StoredModel
 
 Cameras = Sequence[str | Path]
+_Recording = tuple[str, dict[int, Path]]  # its name, and the path of each view in order
 
 # The part of a path that names the camera: left, _R, cam0, camera_2 or KITTI's image_02.
 _CAMERA = re.compile(
@@ -33,24 +32,62 @@ _CAMERA = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class _Scene:
-    name: str
+class _Pair(NamedTuple):
+    recording: str
     label: int
-    cameras: dict[int, Any]  # for each view in order, a path or an index into a dataset
+    clips: dict[int, Any]  # for each of the two views, a path or an index into a Dataset
+    lag: float = 0.0  # seconds from the first camera's start to the second's
 
 
-class StereoPairs(HasReader, Items):
-    """Items are a pair of inputs, aligned by time and transformed alike, and a label.
+@expand_help(ClipDataset)
+class StereoPairs(VideoDataset):
+    """Pairs of synchronised views, aligned by time and transformed alike.
 
-    `source` is one of
-    - a folder with videos or frame folders named by camera, such as a_left.mp4 and a_right.mp4;
-    - a list of synchronised cameras, or a list of such lists;
-    - a video, or a folder of videos, that holds both eyes in the given `packing`;
-    - a Dataset of synchronised clips, such as IXMAS.
-    Neighbouring cameras make the pairs. The label is the Dataset's, or else the scene's number.
-    `start_times` gives the second at which each camera began, if they did not begin together.
-    `fps` is the frames a second of frame folders; without it they are taken to run at 25.
+    An item is `((left, right), label)`, then any metadata. Neighbouring cameras make the pairs.
+    Both inputs have the frames of the slower camera, over the time that both cover. The label is
+    the Dataset's, or else the number of the scene.
+
+    Parameters
+    ----------
+    source : str, Path, list or Dataset
+        One of these.
+        - A folder of videos or frame folders whose paths differ only in the camera: left and
+          right, L and R, cam0 and cam1, or image_02 and image_03.
+        - A list of synchronised videos or frame folders, or a list of such lists.
+        - With `packing`, a video that holds both eyes, or a folder or list of such videos.
+        - An `IXMAS`, `ClipFolder` or `ClipCSV`, whose sampler and transform are not used.
+    packing : str, default=None
+        "side-by-side", "top-and-bottom", or a code of FFmpeg's stereo3d filter: sbs, sbs2, ab,
+        ab2, tb, tb2, ir, ic or a, then l or r for the eye that comes first.
+    start_times : sequence of float, default=None
+        The second at which each camera began, if they did not begin together.
+    fps : float, default=None
+        Frames a second of frame folders; None is 25. A Dataset keeps its own rate.
+    output : {"frames", "flow", "tracks", "histogram", "features"}, default="frames"
+        What each input is: RGB uint8 (time, 3, height, width), float32 flow (time, 2, height,
+        width) in pixels, tracks (tracks, 16, 3) as x, y and frame number, or `model`'s word
+        counts or descriptor.
+    output_format, sampler, transform, target_transform : as for ClipDataset
+    metadata : bool, default=False
+        Add a dict to each item: the scene's `id`, the two `views`, whether it is `synthetic`, and
+        the numbers of the `frames` that were sampled.
+    seed, model : as for ClipDataset
+
+    Attributes
+    ----------
+    classes, class_to_idx, collate, transform : as for ClipDataset
+    dataset : str or None
+        The name of the dataset that `source` is, such as "ixmas".
+    is_rendered : bool
+        Whether `render` made the videos.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import IXMAS, StereoPairs, Window
+    >>> pairs = StereoPairs(IXMAS("ixmas", views=[0, 1]), sampler=Window(8, random=True))
+    >>> (left, right), label = pairs[0]
+    >>> left.shape, right.shape
+    (torch.Size([8, 3, 64, 48]), torch.Size([8, 3, 64, 48]))
     """
 
     def __init__(
@@ -71,105 +108,116 @@ class StereoPairs(HasReader, Items):
     ) -> None:
         if output in ("skeleton", "frames-and-boxes"):
             raise InputError(f"stereo pairs have no output {output!r}")
-        self.reader = Reader(output, output_format, sampler, transform, model)
+        super().__init__(transform, target_transform, metadata, seed)
+        self._set_output(output, output_format, sampler, model)
         self.packing = packing
         self._catalog = source.catalog if isinstance(source, ClipDataset) else None
         self.dataset = self._catalog.layout.name if self._catalog else None
         if isinstance(source, ClipDataset):
             if packing or start_times is not None:
                 raise InputError("a Dataset's views take no packing or start_times")
-            self._scenes, classes = _scenes_of(source), source.classes
+            self._pairs, classes = _pairs_in_dataset(source), source.classes
             self.is_rendered, self.fps = source.catalog.is_rendered, source.catalog.fps
         else:
-            named = _packed_scenes(source, packing) if packing else _scenes_at(source)
-            self._scenes = [_Scene(name, i, views) for i, (name, views) in enumerate(named)]
-            classes = tuple(name for name, _ in named)
-            paths = [path for _, views in named for path in views.values()]
+            recordings = _packed_recordings(source, packing) if packing else _recordings_at(source)
+            classes = tuple(name for name, _ in recordings)
+            paths = [path for _, views in recordings for path in views.values()]
             self.fps = rate_for(paths, fps)
             self.is_rendered = bool(find_renderings({path.parent for path in paths}))
-        self._pairs = [
-            (scene, first) for scene in self._scenes for first in range(len(scene.cameras) - 1)
-        ]
-        most = max(len(scene.cameras) for scene in self._scenes)
-        self.start_times = [0.0] * most if start_times is None else list(start_times)
-        if len(self.start_times) != most or not all(map(math.isfinite, self.start_times)):
-            raise InputError(f"start_times must give the seconds of each of the {most} cameras")
-        super().__init__(
-            len(self._pairs), classes, target_transform, metadata, seed, self.reader.time_axis
-        )
+            self._pairs = _pairs_in_recordings(recordings, start_times)
+        self._set_items(len(self._pairs), classes)
 
     def footage(self, index: int) -> tuple[Footage, Footage]:
-        """The two views of a pair, with equal numbers of frames."""
-        scene, first = self._pairs[index]
-        cameras = list(scene.cameras.values())[first : first + 2]
+        """The two views of a pair, aligned but not yet decoded.
+
+        Parameters
+        ----------
+        index : int
+            The item's position.
+
+        Returns
+        -------
+        left, right : Footage
+            With equal numbers of frames. `read(numbers)` gives RGB uint8 (time, height, width, 3).
+        """
+        pair = self._pairs[index]
+        clips = list(pair.clips.values())
         if self._catalog:
-            left, right = map(self._catalog.footage, cameras)
+            left, right = map(self._catalog.footage, clips)
         elif self.packing:
-            left, right = unpack(open_footage(cameras[0], self.fps), self.packing)
+            left, right = unpack(open_footage(clips[0], self.fps), self.packing)
         else:
-            left, right = (open_footage(path, self.fps) for path in cameras)
-        return align(left, right, self.start_times[first + 1] - self.start_times[first])
+            left, right = (open_footage(path, self.fps) for path in clips)
+        return align(left, right, pair.lag)
 
     def __getitem__(self, index: int) -> Item:
-        scene, first = self._pairs[index]
-        views = list(scene.cameras)[first : first + 2]
-        seed = self._seeds.next_seed(index, (scene.name, views))
+        name, label, clips, _ = self._pairs[index]
+        seed = self._seeds.next_seed(index, (name, list(clips)))
         left, right = self.footage(index)
-        left_input, numbers = self.reader.read(left, seed)
-        right_input, _ = self.reader.read(right, seed, numbers=numbers)
-
-        def describe() -> dict[str, Any]:
-            facts = {"id": scene.name, "views": tuple(views), "synthetic": self.is_rendered}
-            return facts if numbers is None else facts | {"frames": torch.from_numpy(numbers)}
-
-        return self._item((left_input, right_input), scene.label, describe)
+        left_input, numbers = self._read(left, seed)
+        right_input, _ = self._read(right, seed, numbers=numbers)
+        facts = {"id": name, "views": tuple(clips), "synthetic": self.is_rendered}
+        return self._item((left_input, right_input), label, facts.copy, numbers)
 
     def __repr__(self) -> str:
-        mark = ", rendered" * self.is_rendered
-        return f"StereoPairs({len(self)} pairs from {len(self._scenes)} scenes{mark})"
+        scenes = len({pair.recording for pair in self._pairs})
+        mark = ", rendered" if self.is_rendered else ""
+        return f"StereoPairs({len(self)} pairs from {scenes} scenes{mark})"
 
 
-def _scenes_of(dataset: ClipDataset) -> list[_Scene]:
+def _pairs_in_dataset(dataset: ClipDataset) -> list[_Pair]:
     """Only views that are neighbours in the Dataset's selection make a pair."""
-    scenes: dict[str, _Scene] = {}
+    takes: dict[str, dict[int, int]] = {}
+    labels: dict[str, int] = {}
     for index, (entry, clip) in enumerate(zip(dataset.catalog.entries, dataset.clips, strict=True)):
-        if entry.performance:
-            scene = scenes.setdefault(entry.performance, _Scene(entry.performance, clip.label, {}))
-            if scene.cameras.setdefault(clip.view, index) != index:
+        if take := entry.performance:
+            labels.setdefault(take, clip.label)
+            if takes.setdefault(take, {}).setdefault(clip.view, index) != index:
                 raise InputError(
                     f"{entry.path}: its take already has a clip from view {entry.view}"
                 )
-    views = sorted({view for scene in scenes.values() for view in scene.cameras})
+    views = sorted({view for clips in takes.values() for view in clips})
     pairs = [
-        _Scene(scene.name, scene.label, {view: scene.cameras[view] for view in pair})
-        for scene in scenes.values()
-        for pair in pairwise(views)
-        if scene.cameras.keys() >= set(pair)
+        _Pair(take, labels[take], {a: clips[a], b: clips[b]})
+        for take, clips in takes.items()
+        for a, b in pairwise(views)
+        if a in clips and b in clips
     ]
     if not pairs:
         raise InputError(f"{dataset.catalog.root}: has no two views that were filmed in step")
     return pairs
 
 
-def _scenes_at(
-    source: str | Path | Cameras | Sequence[Cameras],
-) -> list[tuple[str, dict[int, Path]]]:
+def _pairs_in_recordings(
+    recordings: list[_Recording], starts: Sequence[float] | None
+) -> list[_Pair]:
+    most = max(len(views) for _, views in recordings)
+    starts = [0.0] * most if starts is None else list(starts)
+    if len(starts) != most or not all(map(math.isfinite, starts)):
+        raise InputError(f"start_times must give the seconds of each of the {most} cameras")
+    return [
+        _Pair(name, label, dict(two), starts[first + 1] - starts[first])
+        for label, (name, views) in enumerate(recordings)
+        for first, two in enumerate(pairwise(views.items()))
+    ]
+
+
+def _recordings_at(source: str | Path | Cameras | Sequence[Cameras]) -> list[_Recording]:
     if isinstance(source, str | Path):
-        return _scenes_by_name(_existing(source))
-    one_scene = all(isinstance(camera, str | Path) for camera in source)
-    rigs: Any = [source] if one_scene else source
+        return _recordings_by_name(_existing(source))
+    is_one_rig = all(isinstance(camera, str | Path) for camera in source)
+    rigs: Any = [source] if is_one_rig else source
     if any(isinstance(rig, str | Path) or len(rig) < 2 for rig in rigs):
         raise InputError("a list of cameras needs at least two videos or frame folders")
     return [(str(rig[0]), dict(enumerate(map(_existing, rig)))) for rig in rigs]
 
 
-def _scenes_by_name(root: Path) -> list[tuple[str, dict[int, Path]]]:
+def _recordings_by_name(root: Path) -> list[_Recording]:
     if root.is_file():
         raise InputError(f"{root}: is one file; give its packing, such as 'side-by-side'")
-    scenes: dict[str, dict[int, Path]] = {}
-    for name, path in _footage_below(
-        root, lambda path: _CAMERA.search(bare_name(path, root).lower())
-    ):
+    recordings: dict[str, dict[int, Path]] = {}
+    found = _footage_below(root, lambda path: _CAMERA.search(bare_name(path, root).lower()))
+    for name, path in found:
         mentions = list(_CAMERA.finditer(name.lower()))
         if not mentions:
             raise InputError(
@@ -178,16 +226,18 @@ def _scenes_by_name(root: Path) -> list[tuple[str, dict[int, Path]]]:
             )
         side, number = mentions[-1].groups()
         view = int(number) if number else int(side[0] == "r")
-        scene = f"{name[: mentions[-1].start()]}*{name[mentions[-1].end() :]}"
-        if scenes.setdefault(scene, {}).setdefault(view, path) != path:
-            raise InputError(f"{path}: the same camera as {scenes[scene][view]}; keep one")
-    for views in scenes.values():
+        recording = f"{name[: mentions[-1].start()]}*{name[mentions[-1].end() :]}"
+        if recordings.setdefault(recording, {}).setdefault(view, path) != path:
+            raise InputError(f"{path}: the same camera as {recordings[recording][view]}; keep one")
+    for views in recordings.values():
         if len(views) < 2:
             raise InputError(f"{next(iter(views.values()))}: has no other camera to pair with")
-    return [(name, dict(sorted(scenes[name].items()))) for name in sorted(scenes, key=natural)]
+    return [
+        (name, dict(sorted(recordings[name].items()))) for name in sorted(recordings, key=natural)
+    ]
 
 
-def _packed_scenes(source: Any, packing: str) -> list[tuple[str, dict[int, Path]]]:
+def _packed_recordings(source: Any, packing: str) -> list[_Recording]:
     choose("packing", packing, PACKINGS)
     roots = map(_existing, [source] if isinstance(source, str | Path) else source)
     return [(name, {0: path, 1: path}) for root in roots for name, path in _footage_below(root)]

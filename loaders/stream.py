@@ -9,7 +9,8 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.items import Item
+from rnktm_bench.loaders.base import Item
+from rnktm_bench.loaders.docstrings import expand_help
 from rnktm_bench.loaders.seeds import ItemSeeds, rank_and_world
 from rnktm_bench.loaders.synthetic import SyntheticCorpus
 
@@ -18,11 +19,44 @@ _SHARDS_MIXED = 32
 _READ_AT_ONCE = 256
 
 
+@expand_help(SyntheticCorpus)
 class SyntheticStream(IterableDataset[Item]):
     """`SyntheticCorpus`'s items, with each rank and worker keeping to shards of its own.
 
     Every rank gets the same number of items, or a training step would wait for ever on one that
     had run out. To make that so, fewer items than there are ranks come twice.
+
+    Parameters
+    ----------
+    root : as for SyntheticCorpus
+    shuffle : bool, default=True
+        Mix the items of 32 shards at a time, differently in each pass.
+    rank : int, default=None
+        This process's number from 0. None asks `torch.distributed`, then `RANK`, and else is 0.
+    world_size : int, default=None
+        How many processes share the items. None asks `torch.distributed`, then `WORLD_SIZE`, and
+        else is 1.
+    seed : int, default=0
+        Of the order and of the random draws. Give every rank the same.
+    **options
+        The keywords that follow.
+    split, views, subjects, output, target, views_per_item, sampler : as for SyntheticCorpus
+    transform, target_transform, metadata, model : as for SyntheticCorpus
+
+    Attributes
+    ----------
+    classes, class_to_idx, collate : as for SyntheticCorpus
+    items : SyntheticCorpus
+        The items of all ranks, with random access.
+
+    Examples
+    --------
+    >>> from torch.utils.data import DataLoader
+    >>> from rnktm_bench.loaders import SyntheticStream
+    >>> stream = SyntheticStream("corpus", output="tracks")
+    >>> tracks, sequences, lengths = next(iter(DataLoader(stream, 4, collate_fn=stream.collate)))
+    >>> tracks.shape == (4, max(lengths), 16, 3)
+    True
     """
 
     def __init__(
@@ -75,7 +109,15 @@ class SyntheticStream(IterableDataset[Item]):
         return f"SyntheticStream({self.items}, rank {self.rank} of {self.world_size})"
 
     def set_epoch(self, epoch: int) -> None:
-        """Draw as in this epoch of a run. Draws move on by themselves, so this is for resuming."""
+        """Make the order and the random draws those of an epoch, to resume a run.
+
+        Both move on by themselves with each pass, so a new run needs no call.
+
+        Parameters
+        ----------
+        epoch : int
+            How many passes are taken to have been made.
+        """
         self._passes.set_visits(epoch)
         self.items.set_epoch(epoch)
 

@@ -9,18 +9,12 @@ import numpy as np
 import torch
 
 from rnktm_bench._support.paths import natural
-from rnktm_bench._support.seeding import call_seeded
 from rnktm_bench.data.sampling import Sampler, sample
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.items import (
-    Item,
-    Items,
-    Transform,
-    limit_threads_in_worker,
-    model_for_workers,
-    tracks_tensor,
-    with_words,
-)
+from rnktm_bench.loaders import base
+from rnktm_bench.loaders.base import Item, Transform
+from rnktm_bench.loaders.clip_dataset import ClipDataset
+from rnktm_bench.loaders.docstrings import expand_help
 from rnktm_bench.loaders.selection import Names, pick
 
 if TYPE_CHECKING:
@@ -30,11 +24,59 @@ CorpusOutput = Literal["histogram", "features", "tracks", "skeleton"]
 Target = Literal["sequence", "action", "view"]
 
 
-class SyntheticCorpus(Items):
-    """Items are one view of one sequence, and by default the sequence's number as the label.
+@expand_help(ClipDataset)
+class SyntheticCorpus(base.BaseDataset):
+    """A corpus that `generate` wrote, with random access.
 
-    With `views_per_item`, an item is a tuple of so many views of one sequence, drawn at random.
-    docs/loaders.md describes every argument.
+    An item is `(input, label)`, then any metadata, for one view of one sequence.
+
+    Parameters
+    ----------
+    root : str or Path
+        The corpus's folder.
+    split : {"train", "validation"}, default=None
+        The sequences to keep; None keeps all.
+    views : int or a collection of int, default=None
+        The cameras to keep, by number from 0; None keeps all.
+    subjects : str, int or a collection of them, default=None
+        The performers to keep; None keeps all.
+    output : str, default="histogram"
+        What the input is, always as float32.
+        - "histogram": (words,): how many tracks fall on each word of the corpus's codebook.
+        - "features": `model`'s descriptor of that histogram.
+        - "tracks": (tracks, 16, 3), the stored sample: x and y in pixels from the picture's
+          centre, and the frame number at 24 fps.
+        - "skeleton": (time, 17, 3) in metres, with x right, y down and z ahead of the camera.
+    target : {"sequence", "action", "view"}, default="sequence"
+        The label: the sequence's number (the paper's dummy label), the action of a built-in
+        motion, or the camera's number.
+    views_per_item : int, default=None
+        Make each item one sequence, and its input a tuple of so many different views, drawn at
+        random, as for contrastive learning.
+    sampler : callable, default=None
+        Chooses the frames of a skeleton, as `Uniform(16)` does; None takes all.
+    transform : callable, default=None
+        Applied to each input, with one random draw for all the views of an item.
+    target_transform : as for ClipDataset
+    metadata : bool, default=False
+        Add a dict to each item: `id`, `view` or `views`, `subject`, and `synthetic`.
+    seed : as for ClipDataset
+    model : RNKTM, default=None
+        For "features"; None is the shipped one. It must have the corpus's codebook.
+
+    Attributes
+    ----------
+    classes, class_to_idx, collate : as for ClipDataset
+    corpus : Corpus
+        The whole corpus, with its cameras and sequences.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import SyntheticCorpus
+    >>> pairs = SyntheticCorpus("corpus", split="train", views_per_item=2)
+    >>> (first, second), sequence = pairs[0]
+    >>> first.shape == second.shape == (len(pairs.corpus.codebook),)
+    True
     """
 
     def __init__(
@@ -56,14 +98,17 @@ class SyntheticCorpus(Items):
     ) -> None:
         from rnktm_bench.generators.corpus.reader import Corpus
 
+        super().__init__(transform, target_transform, metadata, seed)
         choose("output", output, dict.fromkeys(get_args(CorpusOutput)))
         choose("target", target, dict.fromkeys(get_args(Target)))
         if sampler and output != "skeleton":
             raise InputError(f"output {output!r} covers the whole sequence and takes no sampler")
         self.corpus = corpus = Corpus(root)
-        self.output, self.sampler, self.transform = output, sampler, transform
+        self.output, self.sampler = output, sampler
         self.target, self.views_per_item = target, views_per_item
-        self.model = with_words(model_for_workers(model)) if output == "features" else None
+        self.model = (
+            base.with_words(base.model_for_workers(model)) if output == "features" else None
+        )
         if self.model:
             self.model.require_words_of(corpus)
         cameras = [str(view) for view in range(len(corpus.cameras))]
@@ -83,8 +128,7 @@ class SyntheticCorpus(Items):
         for shard in set(self.shards.tolist()):  # here, or each worker would in each epoch
             corpus.shard(shard)
         count = len(self._sequences) * self.items_per_sequence
-        classes = cameras if target == "view" else classes
-        super().__init__(count, classes, target_transform, metadata, seed)
+        self._set_items(count, cameras if target == "view" else classes)
 
     def __getitem__(self, index: int) -> Item:
         return self.__getitems__([index])[0]
@@ -101,15 +145,12 @@ class SyntheticCorpus(Items):
             names = zip(sequences.tolist(), columns.tolist(), strict=True)
             seeds = list(map(self._seeds.next_seed, rows.tolist(), names))
         if self.views_per_item:
-            draw = np.random.default_rng
-            views = np.array(
-                [draw(s).permutation(self._views)[: self.views_per_item] for s in seeds]
-            )
+            shuffled = [np.random.default_rng(seed).permutation(self._views) for seed in seeds]
+            views = np.array(shuffled)[:, : self.views_per_item]
 
         width = views.shape[1]
-        inputs = self._read(
-            sequences.repeat(width), views.ravel(), np.repeat(seeds, width).tolist()
-        )
+        wanted = list(zip(sequences.repeat(width).tolist(), views.ravel().tolist(), strict=True))
+        inputs = self._read(wanted, np.repeat(seeds, width).tolist())
         labels = self._labels[sequences].tolist()
         if self.views_per_item:
             inputs = [tuple(inputs[at : at + width]) for at in range(0, len(inputs), width)]
@@ -129,22 +170,22 @@ class SyntheticCorpus(Items):
             f"{len(self._views)} views, {self.output})"
         )
 
-    def _read(self, sequences: np.ndarray, views: np.ndarray, seeds: list[int]) -> Sequence[Any]:
-        shots = list(zip(sequences.tolist(), views.tolist(), strict=True))
+    def _read(self, wanted: list[tuple[int, int]], seeds: list[int]) -> Sequence[Any]:
+        """The input of each sequence and view."""
         inputs: Sequence[Any]
         if self.output == "tracks":
-            inputs = [tracks_tensor(self.corpus.tracks(*shot)) for shot in shots]
+            inputs = [base.tracks_tensor(self.corpus.tracks(*one)) for one in wanted]
         elif self.output == "skeleton":
-            inputs = [self._skeleton(*shot, seed) for shot, seed in zip(shots, seeds, strict=True)]
+            inputs = [self._skeleton(*one, seed) for one, seed in zip(wanted, seeds, strict=True)]
         else:
-            rows = self.corpus.histograms_of(shots).astype(np.float32)
+            rows = self.corpus.histograms_of(wanted).astype(np.float32)
             if self.model:
-                limit_threads_in_worker()
+                base.limit_threads_in_worker()
                 rows = self.model.encode_histograms(rows)
             inputs = torch.from_numpy(rows).unbind()
         if self.transform is None:
             return inputs
-        return [call_seeded(self.transform, *draw) for draw in zip(seeds, inputs, strict=True)]
+        return [self._transformed(*draw) for draw in zip(seeds, inputs, strict=True)]
 
     def _skeleton(self, sequence: int, view: int, seed: int) -> torch.Tensor:
         joints = self.corpus.joints(sequence, view)

@@ -223,7 +223,7 @@ def test_ntus_skeleton_test_sets_have_their_published_sizes(
     layout = LAYOUTS[name]
     bad = sorted(layout.left_out("skeletons"))
     entries = layout.clips_in(tmp_path, [], [f"{clip}.skeleton" for clip in bad])
-    assert videos - sum(map(layout.protocols[protocol], entries)) == skeletons
+    assert videos - sum(map(layout.splits[protocol], entries)) == skeletons
     touch(tmp_path, ["S001C001P001R001A001.skeleton", f"{bad[0]}.skeleton", f"{bad[0]}_rgb.avi"])
     catalog = Catalog(layout, tmp_path, needs="skeletons")
     assert (len(catalog), catalog.missing_clips + 1) == (1, {"ntu60": 56_578}.get(name, 113_945))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rnktm_bench._support.paths import walk
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import ending_in
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,27 @@ _CUT_FROM_THE_LAST_RUN = ("clare1", 2)
 
 
 class IXMASLayout(Layout):
-    name, title = "ixmas", "IXMAS"
+    """IXMAS: 11 actions, each performed 3 times by 10 actors before 5 synchronised cameras.
+
+    Its 1,650 clips are read from EPFL's 48x64 crops, or cut from INRIA's full frames by their
+    label files. Cameras 0 to 3 look from the sides, and camera 4 from overhead. The action
+    "point" and the actors pao and srikumar are outside the protocol, and are not read. It has no
+    skeletons or boxes.
+
+    Examples
+    --------
+    >>> from torch.utils.data import DataLoader
+    >>> from rnktm_bench.loaders import IXMAS, Uniform
+    >>> train = IXMAS("ixmas", split="train", protocol="0,1|2", sampler=Uniform(16))
+    >>> clips, labels = next(iter(DataLoader(train, batch_size=8)))
+    >>> clips.shape, clips.dtype
+    (torch.Size([8, 16, 3, 64, 48]), torch.uint8)
+    >>> train.classes[3]
+    'sit-down'
+    """
+
+    name, title, class_name = "ixmas", "IXMAS", "IXMAS"
+    description = "IXMAS: 11 actions in 5 synchronised views"
     credit = "Weinland, Ronfard and Boyer (INRIA); crops by Weinland, Özuysal and Fua (EPFL)"
     access = (
         "get the 'original IXMAS ROIs' from https://www.epfl.ch/labs/cvlab/data/data-ixmas10, "
@@ -63,6 +83,25 @@ class IXMASLayout(Layout):
     }
     classes, views, subjects = tuple(ACTIONS.values()), CAMERAS, ACTORS
     subject_groups = ACTOR_GROUPS
+    protocols = (
+        protocol(
+            "ixmas-pairwise",
+            "pairwise",
+            "Train on one camera, test on another; the same performances are in both",
+        ),
+        protocol(
+            "ixmas-pairwise-unseen-actors",
+            "pairwise",
+            "Train on one camera, test on another and on actors left out of training",
+            subjects_per_fold=2,
+        ),
+        protocol(
+            "ixmas-same-view",
+            "same-view",
+            "The ceiling for unseen actors: train and test on the same camera",
+            subjects_per_fold=2,
+        ),
+    )
     fps, pictures = 23.0, (".png", ".jpg")
 
     def scan(self, root: Path) -> Iterator[Entry]:

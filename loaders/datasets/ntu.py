@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from rnktm_bench._support.paths import ASSETS
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Entry, Layout, Variant, protocol
+
+if TYPE_CHECKING:
+    import numpy as np
 
 ACTIONS = tuple((ASSETS / "ntu-actions.txt").read_text("utf-8").splitlines())
 JOINT_COUNT = 25
@@ -27,13 +29,9 @@ _NAME = re.compile(
 )
 _PEOPLE = 2
 _COLUMNS = (0, 1, 2, 5, 6)  # of a joint's line: x, y and z, then its pixel in the colour frame
-_COLOUR_FRAME = np.array([1920, 1080], np.float32)
+_COLOUR_FRAME = (1920, 1080)
 
-_Body = dict[int, np.ndarray]  # those columns of each joint, by frame
-
-
-def _from_camera_1(entry: Entry) -> bool:
-    return entry.view == "1"
+_Body = dict[int, "np.ndarray"]  # those columns of each joint, by frame
 
 
 def _of_a_test_performer(entry: Entry) -> bool:
@@ -42,6 +40,10 @@ def _of_a_test_performer(entry: Entry) -> bool:
 
 def _in_an_odd_setup(entry: Entry) -> bool:
     return int(entry.id[1:4]) % 2 == 1
+
+
+def _by_split(dataset: str, split: str, description: str) -> dict[str, Any]:
+    return protocol(f"{dataset}-{split}", "1,2,3|1,2,3", description, split=split)
 
 
 def _variants(clips: int) -> dict[str, Variant]:
@@ -57,13 +59,31 @@ def _variants(clips: int) -> dict[str, Variant]:
 
 
 class NTU60Layout(Layout):
-    name, title = "ntu60", "NTU RGB+D 60"
+    """NTU RGB+D: 56,880 clips of 60 actions by 40 performers before 3 Kinects.
+
+    It comes as 1920x1080 videos, or as skeletons. These are (time, 2, 25, 3), of the two people
+    who move most, and the 302 that its authors list as missing or incomplete are left out. The
+    split "cross-view" tests camera 1, and "cross-subject" 20 of the performers. It has no boxes.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import NTU60
+    >>> options = {"protocol": "cross-subject", "output": "skeleton"}
+    >>> joints, label = NTU60("ntu60", split="train", **options)[0]  # doctest: +SKIP
+    """
+
+    name, title, class_name = "ntu60", "NTU RGB+D 60", "NTU60"
+    description = "NTU RGB+D: 60 actions in 3 views, with skeletons"
     credit = "Shahroudy, Liu, Ng and Wang (ROSE Lab, Nanyang Technological University)"
     access = "apply at https://rose1.ntu.edu.sg/dataset/actionRecognition/"
     variants = _variants(56_880)
     classes, views = ACTIONS[:60], (1, 2, 3)
     subjects = tuple(f"P{number:03}" for number in range(1, 41))
-    protocols = {"cross-view": _from_camera_1, "cross-subject": _of_a_test_performer}
+    splits = {"cross-view": lambda entry: entry.view == "1", "cross-subject": _of_a_test_performer}
+    protocols = (
+        protocol("ntu60-cross-view", "2,3|1", "Train on cameras 2 and 3, test on 1"),
+        _by_split(name, "cross-subject", "Train on 20 performers, test on the other 20"),
+    )
     fps, focal_length = 30.0, 1060 / 1920
     skeletons_match_videos = True
 
@@ -92,12 +112,14 @@ class NTU60Layout(Layout):
         """Infrared and depth, and the clips of NTU 120 beside those of NTU 60."""
         return bool(re.fullmatch(r"(?i)([scpra]\d{3}){5}(_ir\.avi|_rgb\.avi)?", path.name))
 
-    def skeleton(self, entry: Entry) -> np.ndarray | None:
+    def skeleton(self, entry: Entry) -> "np.ndarray | None":
         """(frames, 2, 25, 3): the two people who move most, and zeros where there is nobody."""
         placed = self.placed_skeleton(entry)
         return placed and placed[0]
 
-    def placed_skeleton(self, entry: Entry) -> tuple[np.ndarray, np.ndarray] | None:
+    def placed_skeleton(self, entry: Entry) -> "tuple[np.ndarray, np.ndarray] | None":
+        import numpy as np
+
         if entry.variant != "skeletons":
             return None
         path = Path(entry.path)
@@ -111,19 +133,37 @@ class NTU60Layout(Layout):
         for column, parts in enumerate(people[:_PEOPLE]):
             for body in parts:
                 values[list(body), column] = list(body.values())
-        pixels = values[..., 3:]
-        return values[..., :3].copy(), np.where(pixels != 0, (pixels + 0.5) / _COLOUR_FRAME, 0)
+        pixels, size = values[..., 3:], np.array(_COLOUR_FRAME, np.float32)
+        return values[..., :3].copy(), np.where(pixels != 0, (pixels + 0.5) / size, 0)
 
 
 class NTU120Layout(NTU60Layout):
-    name, title = "ntu120", "NTU RGB+D 120"
+    """NTU RGB+D 120: 114,480 clips of 120 actions by 106 performers before 3 Kinects.
+
+    It comes as 1920x1080 videos, or as skeletons. These are (time, 2, 25, 3), of the two people
+    who move most, and the 535 that its authors list as missing or incomplete are left out. The
+    split "cross-setup" tests the odd setups, and "cross-subject" 53 of the performers. It has no
+    boxes.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import NTU120, Uniform
+    >>> frames, label = NTU120("ntu120", split="test", sampler=Uniform(16))[0]  # doctest: +SKIP
+    """
+
+    name, title, class_name = "ntu120", "NTU RGB+D 120", "NTU120"
+    description = "NTU RGB+D 120: 120 actions in 3 views, with skeletons"
     credit = (
         "Liu, Shahroudy, Perez, Wang, Duan and Kot (ROSE Lab, Nanyang Technological University)"
     )
     variants = _variants(114_480)
     classes = ACTIONS
     subjects = tuple(f"P{number:03}" for number in range(1, 107))
-    protocols = {"cross-setup": _in_an_odd_setup, "cross-subject": _of_a_test_performer}
+    splits = {"cross-setup": _in_an_odd_setup, "cross-subject": _of_a_test_performer}
+    protocols = (
+        _by_split(name, "cross-subject", "Train on 53 performers, test on the other 53"),
+        _by_split(name, "cross-setup", "Train on the even setups, test on the odd ones"),
+    )
 
 
 def _entry(setup: int, camera: int, performer: int, repetition: int, action: int) -> Entry:
@@ -140,6 +180,8 @@ def _without_skeletons() -> frozenset[str]:
 
 def _parse_skeletons(words: Iterator[bytes]) -> tuple[int, list[_Body]]:
     """The number of frames, and the bodies in the order in which they appear."""
+    import numpy as np
+
     bodies: dict[bytes, _Body] = defaultdict(dict)
     frames = int(next(words))
     for frame in range(frames):
@@ -155,6 +197,8 @@ def _parse_skeletons(words: Iterator[bytes]) -> tuple[int, list[_Body]]:
 
 def _joined(bodies: list[_Body]) -> list[list[_Body]]:
     """A Kinect that loses someone gives them a new id. It goes to the nearest who is not there."""
+    import numpy as np
+
     people: list[list[_Body]] = []
     for body in bodies:
         start = min(body)
@@ -171,4 +215,6 @@ def _joined(bodies: list[_Body]) -> list[list[_Body]]:
 
 
 def _movement(body: _Body) -> float:
+    import numpy as np
+
     return len(body) * np.var([joints[:, :3] for joints in body.values()], axis=0).sum()

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from string import ascii_lowercase
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from rnktm_bench._support.paths import names_in
-from rnktm_bench._support.storage import read_json
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import ending_in, videos_among
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # By the number in file names. There is no 7 or 10.
 ACTIONS = {
@@ -39,12 +40,24 @@ _NAMES = {
 _SKELETON = "_skeletons.txt"
 
 
-def _in_test_view(entry: Entry) -> bool:
-    return entry.view == "3"
-
-
 class NUCLALayout(Layout):
-    name, title = "nucla", "N-UCLA"
+    """Northwestern-UCLA Multiview Action3D: 10 actions by 10 subjects before 3 Kinects.
+
+    It comes as 1,475 videos, as frame folders with skeletons, or as 1,484 skeletons alone.
+    Skeletons are (time, 20, 3) in the Kinect's frame, of the nearest person. In the JSON
+    skeletons, view 3's clips of "pick up with two hands" and "drop trash" repeat view 2's; the
+    Dataset gives them, as is usual, and `evaluate` leaves them out. No rate is published.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import NUCLA, Uniform
+    >>> test = NUCLA("nucla", split="test", output="skeleton", sampler=Uniform(8))  # doctest: +SKIP
+    >>> len(test), test[0][0].shape  # doctest: +SKIP
+    (464, torch.Size([8, 20, 3]))
+    """
+
+    name, title, class_name = "nucla", "N-UCLA", "NUCLA"
+    description = "Northwestern-UCLA: 10 actions in 3 views, with skeletons"
     credit = "Wang, Nie, Xia, Wu and Zhu (Northwestern University and UCLA)"
     access = (
         "run `rnktm-bench datasets download nucla`, or see http://wangjiangb.github.io/my_data.html"
@@ -83,7 +96,17 @@ class NUCLALayout(Layout):
     }
     classes, views = tuple(ACTIONS.values()), (1, 2, 3)
     subjects = tuple(f"s{number:02}" for number in range(1, 11))
-    protocols = {"cross-view": _in_test_view}
+    splits = {"cross-view": lambda entry: entry.view == "3"}
+    skeleton_tracks = "nucla-skeletons"
+    protocols = (
+        protocol("nucla-cross-view", "1,2|3", "Train on views 1 and 2, test on view 3"),
+        protocol(
+            "nucla-skeleton-tracks",
+            "1,2|3",
+            "The same on tracks that are derived from its skeletons, with no video",
+            dataset=skeleton_tracks,
+        ),
+    )
     fps = 12.0  # unpublished; a walking cycle in its skeletons takes about 15 frames
     focal_length = 525 / 640
     pictures = "_rgb.jpg"
@@ -104,8 +127,10 @@ class NUCLALayout(Layout):
         """For two actions, the JSON skeletons of view 3 are those of view 2."""
         return entry.view == "3" and entry.id.startswith(("a02", "a03"))
 
-    def skeleton(self, entry: Entry) -> np.ndarray | None:
+    def skeleton(self, entry: Entry) -> "np.ndarray | None":
         """(frames, 20, 3) in the Kinect's frame. A frame in which it found nobody is zeros."""
+        import numpy as np
+
         path = Path(entry.path)
         if entry.variant == "skeletons":
             return _read_json_skeletons(path)
@@ -122,7 +147,11 @@ class NUCLALayout(Layout):
         return joints
 
 
-def _read_json_skeletons(path: Path) -> np.ndarray:
+def _read_json_skeletons(path: Path) -> "np.ndarray":
+    import numpy as np
+
+    from rnktm_bench._support.storage import read_json
+
     content = read_json(path)
     try:
         joints = np.array(content["skeletons"], np.float32)
@@ -133,7 +162,9 @@ def _read_json_skeletons(path: Path) -> np.ndarray:
     return joints
 
 
-def _nearest_person(path: Path) -> np.ndarray | float:
+def _nearest_person(path: Path) -> "np.ndarray | float":
+    import numpy as np
+
     lines = path.read_text("utf-8-sig", errors="replace").splitlines()
     try:
         rows = [line.split(",")[:3] for line in lines if "," in line]

@@ -10,13 +10,21 @@ from pathlib import Path
 from rnktm_bench._support.paths import printable
 from rnktm_bench._support.tabular import one_spelling, read_table
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import PICTURES, bare_name
 from rnktm_bench.video.scan import scan_footage
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PATTERN = "{label}/*"
+OWN_PROTOCOLS = (
+    protocol("own-pairwise", "pairwise", "Your clips: each view against each other"),
+    protocol(
+        "own-leave-one-view-out",
+        "leave-one-view-out",
+        "Your clips: test on each view after training on all the others",
+    ),
+)
 
 _FIELDS = ("label", "view", "subject")
 _COLUMNS = {
@@ -117,4 +125,5 @@ class CSVLayout(_OwnLayout):
 
 
 def own_layout(path: Path, pattern: str | None) -> Layout:
+    """That of a CSV file if `path` is a file, or else of a folder that follows `pattern`."""
     return CSVLayout() if path.is_file() else FolderLayout(pattern or DEFAULT_PATTERN)

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from rnktm_bench._support.paths import names_in
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import ending_in, videos_among
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Group(NamedTuple):
+    """One of the 13 folders that make the 10 classes."""
+
     label: str
     clips: int
     tested: int  # Lan, Wang and Mori's split tests a folder's first so many
@@ -40,6 +43,7 @@ def _letters(name: str) -> str:
     return re.sub(r"[^a-z]", "", name.lower())
 
 
+_SITE = "https://www.crcv.ucf.edu/data"
 _GROUP_NAMES = {_letters(name): name for name in GROUPS}
 
 
@@ -49,22 +53,41 @@ def _in_test_set(entry: Entry) -> bool:
 
 
 class UCFSportsLayout(Layout):
-    name, title = "ucf-sports", "UCF Sports"
+    """UCF Sports: 150 broadcast clips of 10 sports, with a box round the athlete.
+
+    All clips have view 0, and each is a subject of its own. The split "103-47" is Lan, Wang and
+    Mori's. It has no skeletons, and its rate is unconfirmed.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import UCFSports
+    >>> train = UCFSports("ucf-sports", split="train", output="frames-and-boxes")  # doctest: +SKIP
+    >>> (frames, boxes), label = train[0]  # doctest: +SKIP
+    """
+
+    name, title, class_name = "ucf-sports", "UCF Sports", "UCFSports"
+    description = "UCF Sports: 150 broadcast clips of 10 sports, with boxes"
     credit = "Rodriguez, Ahmed and Shah (University of Central Florida)"
     access = "run `rnktm-bench datasets download ucf-sports`"
     variants = {
         "clips": Variant(
             "ucf action/Diving-Side/001/ with an AVI or JPEGs, and gt/",
-            archives=(
-                Archive(
-                    "ucf_sports_actions.zip",
-                    ("https://www.crcv.ucf.edu/data/ucf_sports_actions.zip",),
-                ),
-            ),
+            archives=(Archive("ucf_sports_actions.zip", (f"{_SITE}/ucf_sports_actions.zip",)),),
         )
     }
     classes, views = tuple(dict.fromkeys(group.label for group in GROUPS.values())), (0,)
-    protocols = {"103-47": _in_test_set}
+    splits = {"103-47": _in_test_set}
+    protocols = (
+        protocol(
+            "ucf-sports-loo",
+            "0|0",
+            "Test each clip after training on all others and their mirror images",
+            subjects_per_fold=1,
+            mirror=True,
+            score="mean-per-class",
+        ),
+        protocol("ucf-sports-split", "0|0", "Train on 103 clips, test on 47", split="103-47"),
+    )
     fps = 10.0
 
     def clips_in(self, folder: Path, subfolders: list[str], files: list[str]) -> Iterable[Entry]:
@@ -84,8 +107,10 @@ class UCFSportsLayout(Layout):
         """A clip's frames, where it also has a video."""
         return path.is_dir() and any(_letters(p.name) in _GROUP_NAMES for p in path.parents[:2])
 
-    def boxes(self, entry: Entry, frames: int) -> np.ndarray | None:
+    def boxes(self, entry: Entry, frames: int) -> "np.ndarray | None":
         """Zeros for a frame with no box."""
+        import numpy as np
+
         path = Path(entry.path)
         folder = path if path.is_dir() and path.name.isdecimal() else path.parent
         if not (folder / "gt").is_dir():

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from itertools import combinations
 from pathlib import Path
 
-from rnktm_bench.loaders.layout import Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import ending_in, videos_among
 
 ACTIONS = (
@@ -18,10 +19,27 @@ ACTIONS = (
 # 1,075 sequences are published, and five of them are in only one of colour and depth.
 _AT_LEAST: dict[str | None, int] = {None: 1070}
 _NAME = re.compile(r"(?:[asve]\d+_){3}[asve]\d+(?:_rgb|_colou?r)?")
+_CELLS = " ".join(
+    f"{a},{b}|{c}" for a, b in combinations("1234", 2) for c in "1234" if c not in (a, b)
+)
 
 
 class UWA3DIILayout(Layout):
-    name, title = "uwa3dii", "UWA3DII"
+    """UWA3D Multiview Activity II: 30 actions by 10 subjects, performed again for each of 4 views.
+
+    Only its colour frames are read, and it has no skeletons or boxes here. No list of its clips
+    is published, so a copy counts as complete with 1,070. Its rate, and that the class names are
+    in the order of the ids, are unconfirmed.
+
+    Examples
+    --------
+    >>> from rnktm_bench.loaders import UWA3DII, Uniform
+    >>> test = UWA3DII("uwa3dii", views=3, sampler=Uniform(16))  # doctest: +SKIP
+    >>> frames, label = test[0]  # doctest: +SKIP
+    """
+
+    name, title, class_name = "uwa3dii", "UWA3DII", "UWA3DII"
+    description = "UWA3D Multiview Activity II: 30 actions in 4 views"
     credit = "Rahmani, Mahmood, Huynh and Mian (The University of Western Australia)"
     access = (
         "ask its authors for the RGB part; their page, which has been reported offline, is "
@@ -33,6 +51,9 @@ class UWA3DIILayout(Layout):
     }
     classes, views = ACTIONS, (1, 2, 3, 4)
     subjects = tuple(f"s{number:02}" for number in range(1, 11))
+    protocols = [
+        protocol("uwa3dii-two-views", _CELLS, "Train on two views, test on each other one")
+    ]
     fps = 30.0
 
     def clips_in(self, folder: Path, subfolders: list[str], files: list[str]) -> Iterable[Entry]:

@@ -2,13 +2,13 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from rnktm_bench.cli.options import DATASET_NAMES, Data, Pattern, Workers
+from rnktm_bench.cli.options import Data, Pattern, Workers
 
 Variant = Annotated[str | None, Option(help="One packaging, such as frames, videos or skeletons.")]
 
 
 def download(
-    name: Annotated[str, Argument(help=f"{DATASET_NAMES} or cmu.")],
+    name: Annotated[str, Argument(help="A name from `list datasets`, or cmu.")],
     data: Data = None,
     variant: Variant = None,
     mirror: Annotated[
@@ -22,7 +22,7 @@ def download(
 
 
 def verify(
-    name: Annotated[str, Argument(help=f"{DATASET_NAMES}, or your own folder or CSV file.")],
+    name: Annotated[str, Argument(help="A name from `list datasets`, or your folder or CSV file.")],
     data: Data = None,
     variant: Variant = None,
     pattern: Pattern = None,

@@ -3,17 +3,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rnktm_bench.cli.options import DATASET_NAMES, Data, Model, Pattern, Workers
+from rnktm_bench.cli.options import Data, Model, Pattern, Workers
 
 
 def export(
     source: Annotated[
-        str, Argument(help=f"A corpus, {DATASET_NAMES}, or your own folder or CSV file.")
+        str, Argument(help="A corpus, a name from `list datasets`, or your folder or CSV file.")
     ],
     out: Annotated[Path, Option(help="A new folder.")],
     data: Data = None,
     protocol: Annotated[
-        str | None, Option(help="Split a dataset by this protocol, or by views as in '0,1|2'.")
+        str | None, Option(help="Split a dataset by this named split, or by views as in '0,1|2'.")
     ] = None,
     pattern: Pattern = None,
     model: Model = None,

@@ -160,7 +160,7 @@ class _Videos(_Catalogued):
         return {*paths, *self.catalog.fingerprints}
 
     def splits(self) -> Mapping[str, Sequence[bool]]:
-        named = self.catalog.layout.protocols
+        named = self.catalog.layout.splits
         return {
             name: list(map(is_tested, self.catalog.entries)) for name, is_tested in named.items()
         }

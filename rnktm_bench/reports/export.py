@@ -120,9 +120,9 @@ def _export_features(
     folder: Path,
 ) -> None:
     whole = open_catalog()
-    if protocol or whole.layout.protocols:
+    if protocol or whole.layout.splits:
         parts = {split: open_catalog(split=split, protocol=protocol) for split in ("train", "test")}
-        protocol = protocol or next(iter(whole.layout.protocols))
+        protocol = protocol or next(iter(whole.layout.splits))
     else:
         views = sorted({clip.view for clip in whole.clips})
         names = {number: name for name, number in whole.views.items()}

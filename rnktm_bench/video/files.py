@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rnktm_bench._support.paths import names_in, walk
 from rnktm_bench.errors import InputError
-from rnktm_bench.video.footage import Footage
 from rnktm_bench.video.series import in_playing_order
+
+if TYPE_CHECKING:
+    from rnktm_bench.video.footage import Footage
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +88,7 @@ def open_footage(
     endings: str | tuple[str, ...] = PICTURES,
     span: slice = slice(None),
     threads: int = 0,
-) -> Footage:
+) -> "Footage":
     """A video file, or the pictures of a folder in numerical order at `fps` frames a second.
 
     Only the pictures whose names have these `endings` count, and of those only the `span`.

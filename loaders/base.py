@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset, DistributedSampler, get_worker_info
 
+from rnktm_bench._support.seeding import call_seeded
 from rnktm_bench.errors import InputError
 from rnktm_bench.loaders.collate import pad_collate
 from rnktm_bench.loaders.seeds import ItemSeeds
@@ -22,23 +23,29 @@ if TYPE_CHECKING:
 
 Item = tuple[Any, ...]
 Transform = Callable[..., Any]
+Describe = Callable[[], dict[str, Any]]
 
 
-class Items(Dataset[Item]):
+class BaseDataset(Dataset[Item]):
+    """A subclass finds its items after `__init__`, and then calls `_set_items`."""
+
+    _time_axis = 0  # of a four-dimensional input
+
     def __init__(
         self,
-        count: int,
-        classes: Sequence[str],
+        transform: Transform | None,
         target_transform: Callable[[int], Any] | None,
         metadata: bool,
         seed: int,
-        time_axis: int = 0,
     ) -> None:
+        self.transform, self.target_transform = transform, target_transform
+        self.metadata, self._seed = metadata, seed
+
+    def _set_items(self, count: int, classes: Sequence[str]) -> None:
         self.classes = tuple(classes)
         self.class_to_idx = {name: index for index, name in enumerate(classes)}
-        self.target_transform, self.metadata = target_transform, metadata
-        self.collate = partial(pad_collate, time_axis=time_axis)
-        self._count, self._seeds = count, ItemSeeds(count, seed)
+        self.collate = partial(pad_collate, time_axis=self._time_axis)
+        self._count, self._seeds = count, ItemSeeds(count, self._seed)
 
     def __len__(self) -> int:
         # A rank meets other items in each epoch, so its visits cannot count the epochs. This call
@@ -49,12 +56,29 @@ class Items(Dataset[Item]):
         return self._count
 
     def set_epoch(self, epoch: int) -> None:
-        """Draw as in this epoch of a run. Draws move on by themselves, so this is for resuming."""
+        """Make the random draws those of an epoch, to resume a run.
+
+        Draws move on by themselves each time that an item is read, so a new run needs no call.
+
+        Parameters
+        ----------
+        epoch : int
+            How many times each item is taken to have been read.
+        """
         self._seeds.set_visits(epoch)
 
-    def _item(self, inputs: Any, label: int, describe: Callable[[], dict[str, Any]]) -> Item:
+    def _transformed(self, seed: int, *inputs: torch.Tensor) -> Any:
+        return call_seeded(self.transform, seed, *inputs) if self.transform else inputs[0]
+
+    def _item(
+        self, inputs: Any, label: int, describe: Describe, frames: np.ndarray | None = None
+    ) -> Item:
+        """`describe` gives the metadata, and `frames` the numbers of those that were sampled."""
         target = self.target_transform(label) if self.target_transform else label
-        return (inputs, target, describe()) if self.metadata else (inputs, target)
+        if not self.metadata:
+            return inputs, target
+        sampled = {} if frames is None else {"frames": torch.from_numpy(frames)}
+        return inputs, target, describe() | sampled
 
 
 def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
@@ -64,6 +88,7 @@ def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
 
 
 def with_words(model: "StoredModel") -> "TransferNetwork":
+    """The model, once it is known to have a codebook."""
     from rnktm_bench.methods.rnktm.network import TransferNetwork
 
     if not isinstance(model, TransferNetwork):
@@ -81,6 +106,7 @@ def model_for_workers(model: "StoredModel | None") -> "StoredModel":
 
 
 def limit_threads_in_worker() -> None:
+    """In a DataLoader's worker, keep OpenCV and BLAS to one thread."""
     if get_worker_info() is not None:
         from rnktm_bench._support.parallel import limit_threads
 

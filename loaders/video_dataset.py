@@ -1,21 +1,13 @@
-"""Turning footage into the tensor that was asked for."""
+"""What the Datasets of video share: turning footage into the tensor that was asked for."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import torch
 
-from rnktm_bench._support.seeding import call_seeded
 from rnktm_bench.data.sampling import Sampler, require_sampler, sample
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.items import (
-    Transform,
-    limit_threads_in_worker,
-    model_for_workers,
-    tracks_tensor,
-    with_words,
-)
+from rnktm_bench.loaders import base
 from rnktm_bench.video.footage import Footage
 
 if TYPE_CHECKING:
@@ -29,30 +21,30 @@ OutputFormat = Literal["TCHW", "THWC", "CTHW"]
 _FROM_TRACKS = ("tracks", "histogram", "features")
 
 
-@dataclass
-class Reader:
-    output: Output
-    output_format: OutputFormat
-    sampler: Sampler | None
-    transform: Transform | None
-    model: "StoredModel | None"
+class VideoDataset(base.BaseDataset):
+    """A subclass says which footage an item has, and `_read` makes the input of it."""
 
-    def __post_init__(self) -> None:
-        choose("output", self.output, dict.fromkeys(get_args(Output)))
-        choose("output_format", self.output_format, dict.fromkeys(get_args(OutputFormat)))
-        require_sampler(self.sampler)
-        if self.sampler and self.output in _FROM_TRACKS:
-            raise InputError(f"output {self.output!r} covers the whole clip and takes no sampler")
-        if self.output in ("histogram", "features"):
-            self.model = model_for_workers(self.model)
-            if self.output == "histogram":
-                with_words(self.model)
+    def _set_output(
+        self,
+        output: Output,
+        output_format: OutputFormat,
+        sampler: Sampler | None,
+        model: "StoredModel | None",
+    ) -> None:
+        choose("output", output, dict.fromkeys(get_args(Output)))
+        choose("output_format", output_format, dict.fromkeys(get_args(OutputFormat)))
+        require_sampler(sampler)
+        if sampler and output in _FROM_TRACKS:
+            raise InputError(f"output {output!r} covers the whole clip and takes no sampler")
+        if output in ("histogram", "features"):
+            model = base.model_for_workers(model)
+            if output == "histogram":
+                base.with_words(model)
+        self.output, self.output_format = output, output_format
+        self.sampler, self.model = sampler, model
+        self._time_axis = 0 if output == "skeleton" else output_format.index("T")
 
-    @property
-    def time_axis(self) -> int:
-        return 0 if self.output == "skeleton" else self.output_format.index("T")
-
-    def read(
+    def _read(
         self,
         footage: Footage,
         seed: int,
@@ -60,33 +52,31 @@ class Reader:
         numbers: np.ndarray | None = None,
     ) -> tuple[Any, np.ndarray | None]:
         """The input, and the numbers of the frames that it shows. One seed gives one draw."""
-        limit_threads_in_worker()
+        base.limit_threads_in_worker()
         if self.output in _FROM_TRACKS:
-            return self.transformed(seed, self._from_tracks(footage)), None
+            return self._transformed(seed, self._from_tracks(footage)), None
         numbers = sample(self.sampler, footage.times(), seed) if numbers is None else numbers
         if self.output == "flow":
             return self._arranged(self._flow(footage, numbers, seed)), numbers
         frames = _frames(footage, numbers)
         if boxes is None:
-            return self._arranged(self.transformed(seed, frames)), numbers
+            return self._arranged(self._transformed(seed, frames)), numbers
         shown = torch.from_numpy(boxes[numbers])
         if self.transform:
             from torchvision.tv_tensors import BoundingBoxes
 
             shown = BoundingBoxes(shown, format="XYXY", canvas_size=frames.shape[-2:])
-            frames, shown = self.transformed(seed, frames, shown)
+            frames, shown = self._transformed(seed, frames, shown)
         return (self._arranged(frames), shown.as_subclass(torch.Tensor)), numbers
-
-    def transformed(self, seed: int, *inputs: torch.Tensor) -> Any:
-        return call_seeded(self.transform, seed, *inputs) if self.transform else inputs[0]
 
     def _from_tracks(self, footage: Footage) -> torch.Tensor:
         from rnktm_bench.data.cache import histogram_of, tracks_of
 
         if self.output == "tracks" or self.model is None:
-            return tracks_tensor(tracks_of(footage))
+            return base.tracks_tensor(tracks_of(footage))
         if self.output == "histogram":
-            return torch.from_numpy(histogram_of(with_words(self.model).codebook, footage)).float()
+            codebook = base.with_words(self.model).codebook
+            return torch.from_numpy(histogram_of(codebook, footage)).float()
         return torch.from_numpy(self.model.encode_tracks(tracks_of(footage, self.model.profile)))
 
     def _flow(self, footage: Footage, numbers: np.ndarray, seed: int) -> torch.Tensor:
@@ -95,12 +85,10 @@ class Reader:
 
         following = np.minimum(numbers + 1, len(footage.times()) - 1)
         needed, rows = np.unique([numbers, following], return_inverse=True)
-        frames = self.transformed(seed, _frames(footage, needed))
+        frames = self._transformed(seed, _frames(footage, needed))
         valid = isinstance(frames, torch.Tensor) and frames.dtype == torch.uint8
         if not valid or frames.shape[:2] != (len(needed), 3):
-            raise InputError(
-                "for flow the transform acts on the frames, and must keep them uint8 RGB"
-            )
+            raise InputError("for flow the transform acts on frames, and must keep them uint8 RGB")
         pairs = rows.reshape(2, -1).T.tolist()
         return torch.from_numpy(flow_between(frames.permute(0, 2, 3, 1).numpy(), pairs))
 
@@ -108,20 +96,6 @@ class Reader:
         if self.output_format == "TCHW":
             return clip
         return clip.permute(*map("TCHW".index, self.output_format))
-
-
-class HasReader:
-    """Lets `dataset.transform` be read and replaced, as with torchvision's Datasets."""
-
-    reader: Reader
-
-    @property
-    def transform(self) -> Transform | None:
-        return self.reader.transform
-
-    @transform.setter
-    def transform(self, transform: Transform | None) -> None:
-        self.reader.transform = transform
 
 
 def _frames(footage: Footage, numbers: np.ndarray) -> torch.Tensor:
