@@ -27,25 +27,18 @@ Describe = Callable[[], dict[str, Any]]
 
 
 class BaseDataset(Dataset[Item]):
-    """A subclass finds its items after `__init__`, and then calls `_set_items`."""
+    """A subclass sets the three attributes below, and calls `__init__` once it knows its items."""
 
+    transform: Transform | None
+    target_transform: Callable[[int], Any] | None
+    metadata: bool
     _time_axis = 0  # of a four-dimensional input
 
-    def __init__(
-        self,
-        transform: Transform | None,
-        target_transform: Callable[[int], Any] | None,
-        metadata: bool,
-        seed: int,
-    ) -> None:
-        self.transform, self.target_transform = transform, target_transform
-        self.metadata, self._seed = metadata, seed
-
-    def _set_items(self, count: int, classes: Sequence[str]) -> None:
+    def __init__(self, count: int, classes: Sequence[str], seed: int) -> None:
         self.classes = tuple(classes)
         self.class_to_idx = {name: index for index, name in enumerate(classes)}
         self.collate = partial(pad_collate, time_axis=self._time_axis)
-        self._count, self._seeds = count, ItemSeeds(count, self._seed)
+        self._count, self._seeds = count, ItemSeeds(count, seed)
 
     def __len__(self) -> int:
         # A rank meets other items in each epoch, so its visits cannot count the epochs. This call

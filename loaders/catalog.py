@@ -2,10 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,7 +26,11 @@ _UTF8 = ("utf-8", "surrogatepass")  # file names need not be valid text
 
 
 class Catalog:
-    """Made from names alone; no video is opened until it is asked for."""
+    """Made from names alone; no video is opened until it is asked for.
+
+    `entries` and `clips` have an element for each chosen clip, in the order of their ids. The
+    keywords are those of `ClipDataset`, and `needs` is what the variant must hold.
+    """
 
     def __init__(
         self,
@@ -49,9 +53,8 @@ class Catalog:
         is_real = not find_renderings([Path(found[0].path).parent])
         self._left_out = layout.left_out(self.variant) if is_real else frozenset[str]()
 
-        self._labels = {
-            n: i for i, n in enumerate(layout.classes or _names(e.label for e in found))
-        }
+        classes = layout.classes or _names(entry.label for entry in found)
+        self._labels = {name: label for label, name in enumerate(classes)}
         self.views = number_views(map(str, layout.views or _names(e.view for e in found)))
         known = layout.subjects or _names(entry.subject for entry in found)
         in_split = split_filter(split, protocol, layout.splits, list(self.views))
@@ -78,18 +81,22 @@ class Catalog:
         self.rendered_takes = frozenset(take.id for one in renderings for take in one.takes)
         self.render_settings = [one.settings for one in renderings]
         self.classes = tuple(performed.get(name, name) for name in self._labels)
-        self.entries = _Entries(chosen, f"{self.root}/")
-        self.clips: Sequence[ClipInfo] = _Clips(self.entries, self._labels, self.views)
+        # One block of text, as a forked worker comes to own a copy of every object that it touches.
+        rows = list(map(self._packed, chosen))
+        self._text, self._ends = b"".join(rows), np.cumsum([0, *map(len, rows)])
+        self.entries: Sequence[Entry] = _Computed(len(rows), self._entry)
+        self.clips: Sequence[ClipInfo] = _Computed(len(rows), self._clip)
 
     def __len__(self) -> int:
         return len(self.entries)
 
     def __str__(self) -> str:
-        marks = ["rendered"] * self.is_rendered
-        marks += [f"{self.missing_clips} missing"] * bool(self.missing_clips)
-        return ", ".join([f"{str(self.root)!r}: {len(self)} clips", *marks])
+        rendered = ", rendered" if self.is_rendered else ""
+        missing = f", {self.missing_clips} missing" if self.missing_clips else ""
+        return f"{str(self.root)!r}: {len(self)} clips{rendered}{missing}"
 
     def footage(self, index: int) -> Footage:
+        """A clip's frames, not yet decoded."""
         return self._footage(self.entries[index])
 
     def place(self, index: int) -> str:
@@ -128,6 +135,7 @@ class Catalog:
 
     @cached_property
     def fingerprints(self) -> list[str]:
+        """A hash of each clip's bytes."""
         return list(map(self._fingerprint, self.entries))
 
     def summary(self, fingerprints: Sequence[str] = ()) -> DataSummary:
@@ -136,11 +144,10 @@ class Catalog:
         if self.layout.variants[self.variant].pixels:
             _, height, width, _ = self.footage(0).read([0]).shape
             form = f"{width}x{height} clips"
+        prefix = "rendered in the layout of " if self.is_rendered else ""
         return DataSummary(
             name=self.layout.name,
-            variant=f"rendered in the layout of {self.layout.title}, {form}"
-            if self.is_rendered
-            else f"{self.layout.title}, {form}",
+            variant=f"{prefix}{self.layout.title}, {form}",
             origin="synthetic" if self.is_rendered else "real",
             fingerprint=fingerprint(list(self.clips), fingerprints or self.fingerprints),
             classes=self.classes,
@@ -161,9 +168,7 @@ class Catalog:
         if None in published:
             known = {entry.id for entry in (*found, *self.absent(found))}
             counts[None] = len(known | self._left_out)
-        return {
-            view: count - counts[view] for view, count in published.items() if count > counts[view]
-        }
+        return Counter(published) - counts
 
     def _one_variant(self, found: list[Entry], variant: str | None, needs: Needs) -> list[Entry]:
         """The clips of the variant asked for, else of the fullest one that will do."""
@@ -196,6 +201,21 @@ class Catalog:
                 )
         return [distinct[clip] for clip in sorted(distinct)]
 
+    def _packed(self, entry: Entry) -> bytes:
+        relative = entry._replace(path=entry.path.removeprefix(f"{self.root}/"))
+        return "\0".join(map(str, relative)).encode(*_UTF8)
+
+    def _entry(self, index: int) -> Entry:
+        row = self._text[self._ends[index] : self._ends[index + 1]].decode(*_UTF8)
+        clip, label, view, subject, variant, path, first, stop, performance = row.split("\0")
+        path = str(self.root / path)
+        return Entry(clip, label, view, subject, variant, path, int(first), int(stop), performance)
+
+    def _clip(self, index: int) -> ClipInfo:
+        entry = self._entry(index)
+        label, view = self._labels[entry.label], self.views[entry.view]
+        return ClipInfo(id=entry.id, label=label, view=view, subject=entry.subject)
+
     def _footage(self, entry: Entry) -> Footage:
         span = slice(entry.first, entry.stop or None)
         return open_footage(entry.path, self.fps, self.layout.pictures, span)
@@ -209,53 +229,15 @@ def _names(names: Iterable[str]) -> list[str]:
     return sorted(set(names), key=natural)
 
 
-class _Lazy(Sequence[Any]):
+class _Computed(Sequence[Any]):
     """A sequence whose elements are made when asked for."""
 
-    def _element(self, index: int) -> Any:
-        raise NotImplementedError
+    def __init__(self, count: int, element: Callable[[int], Any]) -> None:
+        self._count, self._element = count, element
 
-    @overload
-    def __getitem__(self, index: int) -> Any: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Any]: ...
+    def __len__(self) -> int:
+        return self._count
+
     def __getitem__(self, index: int | slice) -> Any:
-        rows = range(len(self))[index]
+        rows = range(self._count)[index]
         return list(map(self._element, rows)) if isinstance(rows, range) else self._element(rows)
-
-
-class _Entries(_Lazy):
-    """Entries packed into one block of text.
-
-    Each forked worker would come to own a copy of every Python object that it touches.
-    """
-
-    def __init__(self, entries: list[Entry], root: str) -> None:
-        self._root = root
-        rows = [
-            "\0".join(map(str, entry._replace(path=entry.path.removeprefix(root)))).encode(*_UTF8)
-            for entry in entries
-        ]
-        self._text, self._ends = b"".join(rows), np.cumsum([0, *map(len, rows)])
-
-    def __len__(self) -> int:
-        return len(self._ends) - 1
-
-    def _element(self, index: int) -> Entry:
-        row = self._text[self._ends[index] : self._ends[index + 1]].decode(*_UTF8)
-        clip, label, view, subject, variant, path, first, stop, performance = row.split("\0")
-        path = str(Path(self._root, path))
-        return Entry(clip, label, view, subject, variant, path, int(first), int(stop), performance)
-
-
-class _Clips(_Lazy):
-    def __init__(self, entries: _Entries, labels: dict[str, int], views: dict[str, int]) -> None:
-        self._entries, self._labels, self._views = entries, labels, views
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def _element(self, index: int) -> ClipInfo:
-        entry = self._entries[index]
-        label, view = self._labels[entry.label], self._views[entry.view]
-        return ClipInfo(id=entry.id, label=label, view=view, subject=entry.subject)

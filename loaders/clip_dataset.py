@@ -33,8 +33,8 @@ class ClipDataset(VideoDataset):
     Parameters
     ----------
     root : str or Path, default=None
-        The folder below which the files lie, at any depth. None is the default root. An
-        incomplete copy loads with a warning.
+        The folder below which the files lie, at any depth. None is datasets/NAME in the user data
+        folder or RNKTM_BENCH_HOME. An incomplete copy loads with a warning.
     split : {"train", "test"}, default=None
         Which side of `protocol` to take. None takes every clip.
     protocol : str, default=None
@@ -133,7 +133,7 @@ class ClipDataset(VideoDataset):
         fps: float | None = None,
         download: bool = False,
     ) -> None:
-        super().__init__(transform, target_transform, metadata, seed)
+        self.transform, self.target_transform, self.metadata = transform, target_transform, metadata
         self._set_output(output, output_format, sampler, model)
         needs: Needs = "skeletons" if output == "skeleton" else "pixels"
         if download:
@@ -156,7 +156,7 @@ class ClipDataset(VideoDataset):
             log.warning(
                 "%s: an incomplete copy; %d clips are missing", catalog.root, catalog.missing_clips
             )
-        self._set_items(len(catalog), catalog.classes)
+        super().__init__(len(catalog), catalog.classes, seed)
 
     def __getitem__(self, index: int) -> Item:
         catalog, clip = self.catalog, self.clips[index]

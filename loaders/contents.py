@@ -17,6 +17,8 @@ from rnktm_bench.video.footage import Footage
 
 @dataclass(frozen=True)
 class Contents:
+    """What reading the clips showed. Clips are named by their indices in the catalog."""
+
     frame_counts: list[int]
     copies: dict[int, int]  # for each clip that is there twice or more, the first of them
     known_copies: list[int]  # those that the dataset comes with; they are not among `copies`

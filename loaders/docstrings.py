@@ -14,21 +14,23 @@ C = TypeVar("C", bound=type)
 def dataset_help(layout: Layout, base: type) -> str:
     """The layout's docstring, with its facts and `base`'s sections before its Examples."""
     facts = {
-        "Source": layout.access,
-        **{f"Variant {name!r}": variant.tree for name, variant in layout.variants.items()},
+        f"How to get {layout.name!r}": layout.access,
+        **{
+            f"Paths of the variant {name!r}": variant.tree
+            for name, variant in layout.variants.items()
+        },
         "Classes": ", ".join(layout.classes),
         "Views": ", ".join(map(str, layout.views)),
         "Subjects": ", ".join(layout.subjects),
         **{f"Subjects {name!r}": ", ".join(group) for name, group in layout.subject_groups.items()},
-        "Named splits, the default first": ", ".join(layout.splits) or "none",
+        "Named splits": ", ".join(layout.splits) or "none; give `protocol` views instead",
         "Protocols of `evaluate`": ", ".join(fields["name"] for fields in layout.protocols),
-        "Default root": f"datasets/{layout.name} in the user data folder or RNKTM_BENCH_HOME",
         "Frames a second of frame folders and skeletons": f"{layout.fps:g}",
         "Credit": layout.credit,
     }
     listed = "\n".join(_bullet(f"{name}: {fact}") for name, fact in facts.items() if fact)
     about, heading, examples = _text(type(layout)).partition("Examples\n")
-    shared = _text(base).partition("\n\n")[2]
+    shared = _text(base).partition("\n\n")[2].rstrip()
     return "\n\n".join([about.rstrip(), listed, shared, heading + examples])
 
 

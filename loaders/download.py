@@ -23,9 +23,34 @@ def download(
     variant: str | None = None,
     mirror: str | None = None,
 ) -> Path:
-    """Download and unpack a dataset, or finish doing so, and return its folder.
+    """Download and unpack a dataset, or finish doing so.
 
-    `mirror` is the address of a folder that holds the same files under the same names.
+    Parameters
+    ----------
+    name : str
+        A name from `rnktm-bench list datasets`, or "cmu" for CMU's motion capture.
+    data : str or Path, default=None
+        The folder to fill. None is datasets/NAME in the user data folder or RNKTM_BENCH_HOME.
+        An archive that is already there is used, and kept.
+    variant : str, default=None
+        Which packaging, such as "videos" or "skeletons". None is the dataset's first.
+    mirror : str, default=None
+        The address of a folder that holds the same files under the same names.
+
+    Returns
+    -------
+    Path
+        The dataset's folder.
+
+    Raises
+    ------
+    InputError
+        If a download fails, or the dataset must be asked for; the message then says where.
+
+    Examples
+    --------
+    >>> from rnktm_bench import download
+    >>> folder = download("nucla", "nucla", variant="skeletons")  # doctest: +SKIP
     """
     name = layout_name(name.lower())
     layout = choose("dataset", name, {**LAYOUTS, "cmu": None})
@@ -68,20 +93,19 @@ def _download(layout: Layout, root: Path, variant: str, mirror: str | None) -> N
 
 def _install(archive: Archive, root: Path, mirror: str | None) -> None:
     """Files that the user saved in the root are used, and kept."""
-    downloads = root / f".{archive.name}.download"
+    url = _address(archive.url, mirror)
+    downloads = root / f".{_file_name(url)}.download"
     downloads.mkdir(exist_ok=True)
 
-    def place(name: str) -> Path:
+    def place(address: str) -> Path:
+        name = _file_name(address)
         return root / name if (root / name).exists() else downloads / name
 
-    path, urls = place(archive.name), [_address(url, mirror) for url in archive.urls]
-    if len(urls) > 1 and not path.exists():
-        pieces = [place(_file_name(url)) for url in urls]
-        for url, piece in zip(urls, pieces, strict=True):
-            fetch(url, piece)
-        join(pieces, path)
-    fetch(urls[0], path, archive.sha256)
-    log.info("Unpacking %s", archive.name)
+    path = place(url)
+    if archive.pieces and not path.exists():
+        join([fetch(url + piece, place(url + piece)) for piece in archive.pieces], path)
+    fetch(url, path, archive.sha256)
+    log.info("Unpacking %s", path.name)
     try:
         unpack(path, _folder_of(archive, root))
     except InputError:
@@ -91,7 +115,7 @@ def _install(archive: Archive, root: Path, mirror: str | None) -> None:
 
 
 def _folder_of(archive: Archive, root: Path) -> Path:
-    return root / Path(archive.name).stem
+    return root / Path(_file_name(archive.url)).stem
 
 
 def _file_name(url: str) -> str:

@@ -31,10 +31,10 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Archive:
-    """One download. Several addresses are pieces of it, in order."""
+    """One download, whose file has the name that ends its address."""
 
-    name: str
-    urls: tuple[str, ...]
+    url: str
+    pieces: Sequence[str] = ()  # what each adds to the address, in order, if it comes in several
     sha256: str | None = None
 
 
@@ -119,7 +119,8 @@ class Layout:
 
     def skeleton(self, entry: Entry) -> "np.ndarray | None":
         """The dataset's own 3D joints for each frame, if it has them."""
-        return None
+        placed = self.placed_skeleton(entry)
+        return placed[0] if placed else None
 
     def placed_skeleton(self, entry: Entry) -> "tuple[np.ndarray, np.ndarray] | None":
         """`skeleton`, and each joint's x and y as shares of the frame, if the dataset has them."""

@@ -16,6 +16,8 @@ _TRUTH_VERSION = 1
 
 
 class RenderSettings(Record):
+    """What decides the pictures, apart from the takes. Sizes are in pixels."""
+
     layout: str
     width: int = Field(ge=32, le=4096)
     height: int = Field(ge=32, le=4096)
@@ -25,6 +27,8 @@ class RenderSettings(Record):
 
 
 class RenderedTake(Record):
+    """The part of one take of motion capture that was filmed, and its labels."""
+
     id: str
     fingerprint: str
     action: str
@@ -35,6 +39,8 @@ class RenderedTake(Record):
 
 
 class Rendering(Document):
+    """The file at the top of a rendered folder."""
+
     format: str = "rnktm-bench rendering"
     format_version: int = 1
     complete: bool
@@ -63,11 +69,13 @@ def truth_path(clip: Path, first: int = 0) -> Path:
 
 
 def write_truth(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    """Store a clip's joints, boxes and calibration as a versioned .npz."""
     with atomic_path(path) as partial:
         np.savez(partial, allow_pickle=False, **arrays, format_version=_TRUTH_VERSION)
 
 
 def read_truth(path: Path) -> dict[str, np.ndarray]:
+    """The arrays that `write_truth` was given."""
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)

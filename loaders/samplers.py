@@ -10,10 +10,28 @@ from rnktm_bench.video.footage import at_rate
 
 @dataclass(frozen=True)
 class Uniform:
-    """A frame from each of so many equal stretches of time. A short clip repeats frames."""
+    """A sampler that takes a frame from each of so many equal stretches of a clip's time.
+
+    A short clip repeats frames. Give it to a Dataset as `sampler`, or call it with the frames'
+    times in seconds and a NumPy generator, for their numbers (frames,).
+
+    Parameters
+    ----------
+    frames : int
+        How many frames to take.
+    random : bool, default=False
+        Take each from anywhere in its stretch, not from the middle.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rnktm_bench.loaders import Uniform
+    >>> Uniform(4)(np.arange(40) / 25, np.random.default_rng(0)).tolist()
+    [5, 15, 25, 35]
+    """
 
     frames: int
-    random: bool = False  # anywhere in each stretch, not at its middle
+    random: bool = False
 
     def __post_init__(self) -> None:
         _require_positive(frames=self.frames)
@@ -27,12 +45,34 @@ class Uniform:
 
 @dataclass(frozen=True)
 class Window:
-    """So many frames in a row, `stride` apart. A short clip holds its last frame."""
+    """A sampler that takes so many frames in a row.
+
+    A short clip holds its last frame. Give it to a Dataset as `sampler`, or call it with the
+    frames' times in seconds and a NumPy generator, for their numbers (frames,).
+
+    Parameters
+    ----------
+    frames : int
+        How many frames to take.
+    stride : int, default=1
+        The step from one to the next, in frames.
+    fps : float, default=None
+        First resample the clip by time to so many frames a second; None keeps its own.
+    random : bool, default=False
+        Take them from anywhere in the clip, not from the middle.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rnktm_bench.loaders import Window
+    >>> Window(4, stride=2)(np.arange(40) / 25, np.random.default_rng(0)).tolist()
+    [16, 18, 20, 22]
+    """
 
     frames: int
     stride: int = 1
-    fps: float | None = None  # first resample by time to this rate
-    random: bool = False  # anywhere in the clip, not at its middle
+    fps: float | None = None
+    random: bool = False
 
     def __post_init__(self) -> None:
         _require_positive(frames=self.frames, stride=self.stride)

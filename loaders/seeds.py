@@ -20,6 +20,7 @@ class ItemSeeds:
         self._visits.share_memory_()  # a plain pickle or copy has memory of its own
 
     def next_seed(self, index: int, name: object) -> int:
+        """A 32-bit seed for this visit to the item, which is then counted."""
         visits = self._visits.numpy()
         visit = int(visits[index])
         visits[index] = visit + 1
@@ -27,6 +28,7 @@ class ItemSeeds:
         return int.from_bytes(digest.digest())
 
     def set_visits(self, visits: int) -> None:
+        """Take every item to have been visited so many times."""
         self._visits.fill_(visits)
 
 

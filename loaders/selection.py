@@ -26,9 +26,8 @@ def pick(
         meanings[plain(name)] = [name]
         if match := re.fullmatch(r"\D*(\d+)", name):
             numbered.setdefault(plain(match[1]), []).append(name)
-    meanings = (
-        {n: names for n, names in numbered.items() if len(names) == 1} | meanings | {**groups}
-    )
+    unambiguous = {number: names for number, names in numbered.items() if len(names) == 1}
+    meanings = {**unambiguous, **meanings, **groups}
     picked: set[str] = set()
     for one in [wanted] if isinstance(wanted, str | Integral | int) else wanted:
         if plain(str(one)) not in meanings:

@@ -17,7 +17,7 @@ from rnktm_bench.loaders.rendered import find_renderings
 from rnktm_bench.loaders.video_dataset import Output, OutputFormat, VideoDataset
 from rnktm_bench.video.files import bare_name, open_footage, rate_for
 from rnktm_bench.video.footage import Footage
-from rnktm_bench.video.scan import scan_footage
+from rnktm_bench.video.scan import footage_at
 from rnktm_bench.video.stereo import PACKINGS, align, unpack
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class StereoPairs(VideoDataset):
     ) -> None:
         if output in ("skeleton", "frames-and-boxes"):
             raise InputError(f"stereo pairs have no output {output!r}")
-        super().__init__(transform, target_transform, metadata, seed)
+        self.transform, self.target_transform, self.metadata = transform, target_transform, metadata
         self._set_output(output, output_format, sampler, model)
         self.packing = packing
         self._catalog = source.catalog if isinstance(source, ClipDataset) else None
@@ -124,8 +124,8 @@ class StereoPairs(VideoDataset):
             paths = [path for _, views in recordings for path in views.values()]
             self.fps = rate_for(paths, fps)
             self.is_rendered = bool(find_renderings({path.parent for path in paths}))
-            self._pairs = _pairs_in_recordings(recordings, start_times)
-        self._set_items(len(self._pairs), classes)
+            self._pairs = _neighbours(recordings, start_times)
+        super().__init__(len(self._pairs), classes, seed)
 
     def footage(self, index: int) -> tuple[Footage, Footage]:
         """The two views of a pair, aligned but not yet decoded.
@@ -188,9 +188,7 @@ def _pairs_in_dataset(dataset: ClipDataset) -> list[_Pair]:
     return pairs
 
 
-def _pairs_in_recordings(
-    recordings: list[_Recording], starts: Sequence[float] | None
-) -> list[_Pair]:
+def _neighbours(recordings: list[_Recording], starts: Sequence[float] | None) -> list[_Pair]:
     most = max(len(views) for _, views in recordings)
     starts = [0.0] * most if starts is None else list(starts)
     if len(starts) != most or not all(map(math.isfinite, starts)):
@@ -216,8 +214,8 @@ def _recordings_by_name(root: Path) -> list[_Recording]:
     if root.is_file():
         raise InputError(f"{root}: is one file; give its packing, such as 'side-by-side'")
     recordings: dict[str, dict[int, Path]] = {}
-    found = _footage_below(root, lambda path: _CAMERA.search(bare_name(path, root).lower()))
-    for name, path in found:
+    for path in footage_at(root, lambda path: _CAMERA.search(bare_name(path, root).lower())):
+        name = bare_name(path, root)
         mentions = list(_CAMERA.finditer(name.lower()))
         if not mentions:
             raise InputError(
@@ -232,27 +230,18 @@ def _recordings_by_name(root: Path) -> list[_Recording]:
     for views in recordings.values():
         if len(views) < 2:
             raise InputError(f"{next(iter(views.values()))}: has no other camera to pair with")
-    return [
-        (name, dict(sorted(recordings[name].items()))) for name in sorted(recordings, key=natural)
-    ]
+    names = sorted(recordings, key=natural)
+    return [(name, dict(sorted(recordings[name].items()))) for name in names]
 
 
 def _packed_recordings(source: Any, packing: str) -> list[_Recording]:
     choose("packing", packing, PACKINGS)
     roots = map(_existing, [source] if isinstance(source, str | Path) else source)
-    return [(name, {0: path, 1: path}) for root in roots for name, path in _footage_below(root)]
-
-
-def _footage_below(
-    root: Path, fits: Callable[[Path], object] | None = None
-) -> list[tuple[str, Path]]:
-    """Each video and frame folder, with its path from the root less any extension."""
-    if root.is_file():
-        return [(root.stem, root)]
-    found = [(bare_name(path, root), path) for path in scan_footage(root, fits)]
-    if not found:
-        raise InputError(f"{root}: has no videos or frame folders")
-    return found
+    return [
+        (root.stem if root.is_file() else bare_name(path, root), {0: path, 1: path})
+        for root in roots
+        for path in footage_at(root)
+    ]
 
 
 def _existing(name: str | Path) -> Path:

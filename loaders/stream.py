@@ -89,12 +89,9 @@ class SyntheticStream(IterableDataset[Item]):
     def __iter__(self) -> Iterator[Item]:
         worker = get_worker_info()
         number, workers = (worker.id, worker.num_workers) if worker else (0, 1)
-        start, stop = (
-            self.rank * len(self) + len(self) * n // workers for n in (number, number + 1)
-        )
-        positions, columns = np.divmod(
-            np.arange(start, stop) % len(self.items), self.items.items_per_sequence
-        )
+        share = np.arange(len(self) * number // workers, len(self) * (number + 1) // workers)
+        rows = (self.rank * len(self) + share) % len(self.items)
+        positions, columns = np.divmod(rows, self.items.items_per_sequence)
         sequences = self._order[positions]
         indices = sequences * self.items.items_per_sequence + columns
         if self.shuffle:

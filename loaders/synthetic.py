@@ -98,7 +98,7 @@ class SyntheticCorpus(base.BaseDataset):
     ) -> None:
         from rnktm_bench.generators.corpus.reader import Corpus
 
-        super().__init__(transform, target_transform, metadata, seed)
+        self.transform, self.target_transform, self.metadata = transform, target_transform, metadata
         choose("output", output, dict.fromkeys(get_args(CorpusOutput)))
         choose("target", target, dict.fromkeys(get_args(Target)))
         if sampler and output != "skeleton":
@@ -128,7 +128,7 @@ class SyntheticCorpus(base.BaseDataset):
         for shard in set(self.shards.tolist()):  # here, or each worker would in each epoch
             corpus.shard(shard)
         count = len(self._sequences) * self.items_per_sequence
-        self._set_items(count, cameras if target == "view" else classes)
+        super().__init__(count, cameras if target == "view" else classes, seed)
 
     def __getitem__(self, index: int) -> Item:
         return self.__getitems__([index])[0]
@@ -157,12 +157,9 @@ class SyntheticCorpus(base.BaseDataset):
         else:
             views = views[:, 0]
         labels = list(map(torch.tensor, views)) if self.target == "view" else labels
-        return [
-            self._item(tensors, label, partial(self._describe, sequence, view))
-            for tensors, label, sequence, view in zip(
-                inputs, labels, sequences.tolist(), views.tolist(), strict=True
-            )
-        ]
+        shown = zip(sequences.tolist(), views.tolist(), strict=True)
+        describe = (partial(self._describe, *one) for one in shown)
+        return list(map(self._item, inputs, labels, describe))
 
     def __repr__(self) -> str:
         return (

@@ -17,27 +17,27 @@ _CLIPS_PER_JOB = 32
 
 @dataclass(frozen=True)
 class Verification:
+    """What `verify` found; its help describes the fields."""
+
     description: str
     clips_by_view: dict[str, int]
-    missing: list[str]  # ids, then counts of those that cannot be named
-    extra: list[Path]  # videos and frame folders that no loader reads
-    corrupt: list[str]  # the file and the cause
-    copies: list[str]  # a clip, and another with the same frames or joints
-    known_copies: int  # how many more come with the dataset itself
+    missing: list[str]
+    extra: list[Path]
+    corrupt: list[str]
+    copies: list[str]
+    known_copies: int
 
     @property
     def ok(self) -> bool:
+        """Whether no clip is missing, corrupt or a copy. Extra files do no harm."""
         return not (self.missing or self.corrupt or self.copies)
 
     def __str__(self) -> str:
         counts = ", ".join(f"{count} in view {view}" for view, count in self.clips_by_view.items())
-        findings = {
-            "missing": self.missing,
-            "extra": list(map(str, self.extra)),
-            "corrupt": self.corrupt,
-            "copy": self.copies,
-        }
-        lines = [f"{kind}: {finding}" for kind, found in findings.items() for finding in found]
+        lines = [f"missing: {clip}" for clip in self.missing]
+        lines += [f"extra: {path}" for path in self.extra]
+        lines += [f"corrupt: {fault}" for fault in self.corrupt]
+        lines += [f"copy: {pair}" for pair in self.copies]
         if self.known_copies:
             lines.append(
                 f"{self.known_copies} clips repeat others, as this dataset is known to; "
@@ -55,14 +55,48 @@ def verify(
     pattern: str | None = None,
     workers: int | None = None,
 ) -> Verification:
-    """Decode every clip of a dataset given by name, or of your own folder or CSV file."""
+    """Decode every clip of a dataset, and find those that are missing, corrupt or copies.
+
+    Parameters
+    ----------
+    source : str or Path
+        A name from `rnktm-bench list datasets`, or your own folder or CSV file.
+    data : str or Path, default=None
+        The folder of a dataset that is given by name. None is a folder of that name here, or
+        else datasets/NAME in the user data folder or RNKTM_BENCH_HOME.
+    variant : str, default=None
+        Which packaging to check, such as "videos" or "skeletons". None is the fullest.
+    pattern : str, default=None
+        How your own folders are named, as for `ClipFolder`. None is "{label}/*".
+    workers : int, default=None
+        How many processes to use; None is one a core.
+
+    Returns
+    -------
+    Verification
+        It prints as a report, and has these attributes.
+        - `ok`: whether `missing`, `corrupt` and `copies` are all empty.
+        - `description`, `clips_by_view`: which copy this is, and each view's number of clips.
+        - `missing`: ids, then counts of the clips that cannot be named.
+        - `extra`: the paths of videos and frame folders that no loader reads.
+        - `corrupt`: for each such clip, its file and the cause.
+        - `copies`: a line for each clip with the same frames or joints as another.
+        - `known_copies`: how many more of those come with the dataset itself.
+
+    Examples
+    --------
+    >>> from rnktm_bench import verify
+    >>> report = verify("examples", workers=1)
+    >>> report.ok, report.clips_by_view
+    (True, {'0': 4})
+    """
     layout, root = locate(source, data, pattern)
     catalog = Catalog(layout, root, variant=variant, needs=None)
     found = list(catalog.entries)
-    missing = [entry.id for entry in catalog.absent(found)] + [
-        f"{count} more clips" + (f" of view {view}" if view else "") + ", by the published count"
-        for view, count in catalog.shortfalls(found).items()
-    ]
+    missing = [entry.id for entry in catalog.absent(found)]
+    for view, count in catalog.shortfalls(found).items():
+        where = f" of view {view}" if view else ""
+        missing.append(f"{count} more clips{where}, by the published count")
     used = {Path(entry.path) for entry in layout.scan(catalog.root)}
     folder = catalog.root if catalog.root.is_dir() else catalog.root.parent
     extra = [path for path in footage_below(folder) if not (path in used or layout.is_unused(path))]

@@ -75,8 +75,8 @@ class IXMASLayout(Layout):
         "frames": Variant(
             "alba1_png/cam0/img0000.png and alba1_truth.txt",
             archives=(
-                Archive("truth.txt.tgz", (f"{_INRIA}/data/truth.txt.tgz",)),
-                *(Archive(f"{t}.pictures.tgz", (f"{_INRIA}/{t}/{t}.pictures.tgz",)) for t in TAKES),
+                Archive(f"{_INRIA}/data/truth.txt.tgz"),
+                *(Archive(f"{_INRIA}/{take}/{take}.pictures.tgz") for take in TAKES),
             ),
         ),
         "crops": Variant("alba1_01_check-watch_cam0_frames_0053_0097.avi"),

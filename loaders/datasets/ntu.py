@@ -112,12 +112,8 @@ class NTU60Layout(Layout):
         """Infrared and depth, and the clips of NTU 120 beside those of NTU 60."""
         return bool(re.fullmatch(r"(?i)([scpra]\d{3}){5}(_ir\.avi|_rgb\.avi)?", path.name))
 
-    def skeleton(self, entry: Entry) -> "np.ndarray | None":
-        """(frames, 2, 25, 3): the two people who move most, and zeros where there is nobody."""
-        placed = self.placed_skeleton(entry)
-        return placed and placed[0]
-
     def placed_skeleton(self, entry: Entry) -> "tuple[np.ndarray, np.ndarray] | None":
+        """(frames, 2, 25, 3): the two people who move most, and zeros where there is nobody."""
         import numpy as np
 
         if entry.variant != "skeletons":

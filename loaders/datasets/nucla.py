@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 from rnktm_bench._support.paths import names_in
@@ -30,6 +29,7 @@ ACTIONS = {
 JOINT_COUNT = 20
 
 _SITE = "http://users.eecs.northwestern.edu/~jwa368/data"
+_PIECES = [f".part-a{letter}" for letter in "abcdefghijklmnop"]
 _A, _S_E, _V = r"a(?P<action>\d\d)", r"s(?P<subject>\d\d)_e(?P<take>\d\d)", r"0?(?P<view>[123])"
 # Matched against a clip's folder and name, since neither alone tells clips apart.
 _NAMES = {
@@ -65,20 +65,13 @@ class NUCLALayout(Layout):
     variants = {
         "videos": Variant(
             "multiview_action_videos/a01/v01_s01_e00.avi",
-            archives=(
-                Archive("multiview_action_videos.tgz", (f"{_SITE}/multiview_action_videos.tgz",)),
-            ),
+            archives=(Archive(f"{_SITE}/multiview_action_videos.tgz"),),
             counts={"1": 514, "2": 501, "3": 460},
         ),
         "frames": Variant(
             "multiview_action/view_1/a01_s01_e00/frame_167_tc_90467319_rgb.jpg",
             skeletons=True,
-            archives=(
-                Archive(
-                    "multiview_action.tgz",
-                    tuple(f"{_SITE}/multiview_action.tgz.part-a{c}" for c in ascii_lowercase[:16]),
-                ),
-            ),
+            archives=(Archive(f"{_SITE}/multiview_action.tgz", _PIECES),),
             # Its own count is unconfirmed, but the JSON skeletons were drawn from it.
             counts={"1": 516, "2": 504, "3": 464},
         ),
@@ -86,11 +79,7 @@ class NUCLALayout(Layout):
             "all_sqe/a05_s04_e02_v03.json",
             pixels=False,
             skeletons=True,
-            archives=(
-                Archive(
-                    "all_sqe.zip", ("https://www.dropbox.com/s/10pcm4pksjy6mkq/all_sqe.zip?dl=1",)
-                ),
-            ),
+            archives=(Archive("https://www.dropbox.com/s/10pcm4pksjy6mkq/all_sqe.zip?dl=1"),),
             counts={"1": 516, "2": 504, "3": 464},
         ),
     }

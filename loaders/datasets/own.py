@@ -49,9 +49,8 @@ class _OwnLayout(Layout):
             names |= {field: spellings[field][row[field]] for field in _FIELDS if field in row}
             label, view, subject = (printable(names[field]) for field in _FIELDS)
             performance = row["take"] and f"{label}/{subject}/{row['take']}"
-            yield Entry(
-                printable(row["id"]), label, view, subject, "clips", row["path"], 0, 0, performance
-            )
+            clip = printable(row["id"])
+            yield Entry(clip, label, view, subject, "clips", row["path"], performance=performance)
 
 
 def _spellings(root: Path, field: str, rows: list[dict[str, str]]) -> dict[str, str]:

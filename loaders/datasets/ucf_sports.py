@@ -43,7 +43,6 @@ def _letters(name: str) -> str:
     return re.sub(r"[^a-z]", "", name.lower())
 
 
-_SITE = "https://www.crcv.ucf.edu/data"
 _GROUP_NAMES = {_letters(name): name for name in GROUPS}
 
 
@@ -72,7 +71,7 @@ class UCFSportsLayout(Layout):
     variants = {
         "clips": Variant(
             "ucf action/Diving-Side/001/ with an AVI or JPEGs, and gt/",
-            archives=(Archive("ucf_sports_actions.zip", (f"{_SITE}/ucf_sports_actions.zip",)),),
+            archives=(Archive("https://www.crcv.ucf.edu/data/ucf_sports_actions.zip"),),
         )
     }
     classes, views = tuple(dict.fromkeys(group.label for group in GROUPS.values())), (0,)
@@ -96,7 +95,8 @@ class UCFSportsLayout(Layout):
             return
         sources = [folder / name for name in videos_among(files)]
         for frames in [folder, *(folder / name for name in subfolders if name.lower() == "jpeg")]:
-            sources += [frames] if ending_in(self.pictures, names_in(frames)) else []
+            if ending_in(self.pictures, names_in(frames)):
+                sources.append(frames)
         if sources:
             yield _entry(group, int(folder.name))._replace(variant="clips", path=str(sources[0]))
 

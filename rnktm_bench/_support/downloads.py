@@ -23,11 +23,11 @@ _TIMEOUT_SECONDS = 60
 _CHUNK_BYTES = 1 << 16
 
 
-def fetch(url: str, path: Path, sha256: str | None = None) -> None:
-    """Download to `path` unless it is there. What an earlier try left is continued."""
+def fetch(url: str, path: Path, sha256: str | None = None) -> Path:
+    """Download to `path` unless it is there, and return it. An earlier try is continued."""
     if path.exists():
         _check(path, path, sha256)
-        return
+        return path
     part = path.with_name(f".{path.name}.part")
     tag = path.with_name(f".{path.name}.version")  # of the file on the server
     failures = most = 0
@@ -47,7 +47,7 @@ def fetch(url: str, path: Path, sha256: str | None = None) -> None:
                 ) from None
     try:
         _check(part, url, sha256)
-        part.replace(path)
+        return part.replace(path)
     finally:
         part.unlink(missing_ok=True)
         tag.unlink(missing_ok=True)
@@ -85,6 +85,7 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 def join(pieces: list[Path], path: Path) -> None:
+    """Write the pieces one after another as `path`."""
     with atomic_path(path) as partial, partial.open("wb") as whole:
         for piece in pieces:
             with piece.open("rb") as part:

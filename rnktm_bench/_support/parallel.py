@@ -1,6 +1,7 @@
 """An ordered map over worker processes, here or on a Dask cluster."""
 
 import logging
+import operator
 import os
 import threading
 import time
@@ -43,7 +44,25 @@ def worker_count(workers: int | None) -> int:
 def on_cluster(scheduler: str | None) -> Iterator[None]:
     """Within the block, work that would go to local processes goes to a Dask cluster.
 
-    `scheduler` is its address, or the .json file that it wrote. None changes nothing.
+    Workers need the same version of rnktm-bench, and the data, the cache and the output under the
+    same paths. It needs the `cluster` extra.
+
+    Parameters
+    ----------
+    scheduler : str or None
+        The scheduler's address, such as "tcp://host:8786", or the .json file that it wrote. None
+        changes nothing.
+
+    Raises
+    ------
+    InputError
+        If no scheduler answers within 10 seconds.
+
+    Examples
+    --------
+    >>> from rnktm_bench import extract_to_folder, on_cluster
+    >>> with on_cluster("scheduler.json"):  # doctest: +SKIP
+    ...     extract_to_folder(["examples"], "rows")
     """
     if scheduler is None:
         yield
@@ -115,23 +134,15 @@ def _map_cluster(
 
     # Bound to their jobs here, so that Dask does not search those for keys and futures.
     tasks = [partial(_run_remotely, __version__, function, job) for job in jobs]
-    futures = client.map(_call, tasks, pure=False)
+    futures = client.map(operator.call, tasks, pure=False)
     try:
-        outputs = {
-            future.key: future.result()
-            for future in with_progress(
-                as_completed(futures, loop=client.loop), description, len(jobs)
-            )
-        }
+        finished = with_progress(as_completed(futures, loop=client.loop), description, len(jobs))
+        outputs = {future.key: future.result() for future in finished}
     except KilledWorker:
         raise InputError("the cluster's workers keep dying; they may need more memory") from None
     finally:
         client.cancel(futures)
     return [outputs[future.key] for future in futures]
-
-
-def _call(task: Callable[[], Output]) -> Output:
-    return task()
 
 
 def _run_remotely(version: str, function: Callable[[Job], Output], job: Job) -> Output:

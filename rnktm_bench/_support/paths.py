@@ -130,6 +130,7 @@ def _reading(folder: Path) -> Iterator[None]:
 
 
 def files_below(root: Path) -> list[Path]:
+    """Every file that `walk` comes to, in its order."""
     return [folder / name for folder, _, names in walk(root) for name in names]
 
 

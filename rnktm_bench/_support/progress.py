@@ -29,6 +29,7 @@ class Meter:
         self._task = self._bar.add_task(description, total=total)
 
     def update(self, amount: int = 1) -> None:
+        """Count so much more of the total as done."""
         self.done += amount
         if self._bar.console.is_terminal:
             self._bar.update(self._task, completed=self.done, total=self.total)
@@ -41,15 +42,14 @@ class Meter:
                 line += f" of {self.total}, about {timedelta(seconds=round(left))} left"
             self._bar.console.print(line, markup=False, highlight=False)
 
-    def reset(self) -> None:
-        self.done = 0
-
     def close(self) -> None:
+        """Take the bar off the terminal."""
         if self._bar.console.is_terminal:
             self._bar.stop()
 
 
 def with_progress(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+    """The items, each counted on a `Meter` once the caller has dealt with it."""
     with closing(Meter(description, total)) as meter:
         meter.update(0)
         for item in items:

@@ -71,8 +71,7 @@ def extract(
     elif len(videos) > 1 or scheduler:
         raise InputError("several videos, or a cluster, need a folder as --out")
     elif out:
-        print(
-            f"Wrote {extract_to_file(videos[0], out, descriptors, **options)} trajectories to {out}"
-        )
+        count = extract_to_file(videos[0], out, descriptors, **options)
+        print(f"Wrote {count} trajectories to {out}")
     else:
         write_text(Extraction(videos[0], descriptors, **options), sys.stdout.buffer)

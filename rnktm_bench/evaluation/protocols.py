@@ -26,7 +26,7 @@ _BY_DATASET = {name: public.protocols for name, public in LAYOUTS.items()}
 _BY_DATASET |= {"own": OWN_PROTOCOLS, "synthetic": _ON_A_CORPUS}
 
 PROTOCOLS = {
-    fields["name"]: Protocol(**{"dataset": dataset} | fields)
+    fields["name"]: Protocol.model_validate({"dataset": dataset} | fields)
     for dataset, declared in _BY_DATASET.items()
     for fields in declared
 }

@@ -35,10 +35,42 @@ def export(
     model: str | Path | None = None,
     workers: int | None = None,
 ) -> Path:
-    """Write Parquet files and a card into the new folder `out`.
+    """Write a corpus, or a dataset's R-NKTM features, as a folder that `datasets` opens.
 
-    `source` is a corpus, a dataset's name, or your own folder or CSV file. A dataset is split by
-    `protocol` or its default one, or else by view.
+    The folder has Parquet files, the codebook, and a card that describes the columns. A corpus
+    gives the configurations "histograms", "tracks" and "joints". A dataset gives "features": each
+    clip's id, label, view, subject, histogram (words,) and descriptor. It needs the `export` extra.
+
+    Parameters
+    ----------
+    source : str or Path
+        A corpus, a name from `rnktm-bench list datasets`, or your own folder or CSV file.
+    out : str or Path
+        A new or empty folder.
+    data : str or Path, default=None
+        The folder of a dataset that is given by name. None is a folder of that name here, or
+        else datasets/NAME in the user data folder or RNKTM_BENCH_HOME.
+    protocol : str, default=None
+        What makes a dataset's "train" and "test": a named split, or views as in "0,1|2". None is
+        its first named split; without one, each view is a split, as "view0".
+    pattern : str, default=None
+        How your own folders are named, as for `ClipFolder`. None is "{label}/*".
+    model : str or Path, default=None
+        A folder that `train` wrote for R-NKTM. None is the shipped model.
+    workers : int, default=None
+        How many processes track a dataset's videos; None is one a core.
+
+    Returns
+    -------
+    Path
+        `out`, for `datasets.load_dataset`.
+
+    Examples
+    --------
+    >>> from rnktm_bench import export
+    >>> folder = export("corpus", "corpus-parquet")
+    >>> sorted(path.name for path in folder.iterdir())
+    ['README.md', 'codebook.safetensors', 'histograms', 'joints', 'tracks']
     """
     require_extra("pyarrow", "export", "export needs pyarrow")
     with atomic_folder(Path(out)) as folder:
@@ -67,9 +99,8 @@ def _export_corpus(corpus: Corpus, folder: Path) -> None:
         return facts(sequence, len(views)) | {"view": list(views), **angles}
 
     def histograms(sequence: int) -> Columns:
-        return per_view(sequence) | {
-            "histogram": corpus.histograms_of([(sequence, v) for v in views])
-        }
+        counts = corpus.histograms_of([(sequence, view) for view in views])
+        return per_view(sequence) | {"histogram": counts}
 
     def tracks(sequence: int) -> Columns:
         stored = [corpus.tracks(sequence, view) for view in views]
@@ -88,6 +119,7 @@ def _export_corpus(corpus: Corpus, folder: Path) -> None:
         return {s: map(build, with_progress(n, label, len(n))) for s, n in sorted(splits.items())}
 
     settings = manifest.settings.model_dump_json(exclude={"cameras"})
+    credit = "" if manifest.source.kind == "built-in" else _CMU_CREDIT
     write_hub_folder(
         folder,
         "A multi-view trajectory corpus",
@@ -104,9 +136,7 @@ def _export_corpus(corpus: Corpus, folder: Path) -> None:
             "- `joints`: for each sequence, `joints` (frames, 17, 3) in metres with Y up, and the "
             f"cameras' `projections` (views, 3, 4). The joints are {', '.join(manifest.joints)}.",
             "The tracks are projected from a mesh, so they have none of the noise of optical flow. "
-            "The bodies are MakeHuman's (CC0). The motions keep their own terms. "
-            + _CMU_CREDIT
-            * (manifest.source.kind != "built-in"),
+            f"The bodies are MakeHuman's (CC0). The motions keep their own terms. {credit}",
         ],
     )
     corpus.codebook.save(folder)
@@ -142,23 +172,22 @@ def _export_features(
     config: Config = {split: batches(catalog) for split, catalog in parts.items()}
     data, layout = whole.summary(), whole.layout
     split_by = f"the protocol {code(protocol)}" if protocol else "view"
+    missing = data.missing_clips
+    incomplete = f" The copy is incomplete: {missing} clips are missing." if missing else ""
+    credit = f" Credit: {layout.credit}." if layout.credit and data.origin == "real" else ""
     write_hub_folder(
         folder,
         f"R-NKTM features of {layout.title}",
         {"features": config},
         [
             f"Computed from {data.origin} video ({data.variant}): {len(whole)} clips with the "
-            f"fingerprint {code(data.fingerprint)}, split by {split_by}."
-            + f" The copy is incomplete: {data.missing_clips} clips are missing."
-            * bool(data.missing_clips),
+            f"fingerprint {code(data.fingerprint)}, split by {split_by}.{incomplete}",
             "- `histogram`: how many of a clip's dense trajectories fall on each word of "
             f"`codebook.safetensors`, under the profile {code(RECOGNITION.name)}.\n"
             f"- `features`: the descriptor that the model {code(model.fingerprint())} makes of "
             "that. It was trained on motion capture alone.",
             "The features describe motion only and assume a fixed camera. They derive from the "
-            "videos, whose terms apply: read those before publishing."
-            + f" Credit: {layout.credit}."
-            * bool(layout.credit and data.origin == "real"),
+            f"videos, whose terms apply: read those before publishing.{credit}",
         ],
         classes=data.classes,
     )

@@ -26,7 +26,7 @@ class Ragged(list[np.ndarray]):
 def code(text: str) -> str:
     """Markdown that shows any text as it is."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * ("`" in text)
+    padding = " " if "`" in text else ""
     return f"{fence}{padding}{' '.join(text.splitlines())}{padding}{fence}"
 
 
@@ -45,7 +45,8 @@ def write_hub_folder(
     }
     header = ["---", f"pretty_name: {json.dumps(title)}", "license: other", "configs:"]
     for position, (name, splits) in enumerate(configs.items()):
-        header += [f"- config_name: {name}", *["  default: true"] * (not position), "  data_files:"]
+        default = ["  default: true"] if position == 0 else []
+        header += [f"- config_name: {name}", *default, "  data_files:"]
         (folder / name).mkdir()
         for split, batches in splits.items():
             header += [f"  - split: {split}", f"    path: {name}/{split}-*.parquet"]

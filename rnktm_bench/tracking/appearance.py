@@ -29,19 +29,17 @@ class TrackDescriptors(Feature):
         steps = max(settings.steps, settings.temporal_cells)
         settings = settings.model_copy(update={"steps": steps})
         frames = self._frames(footage, fps)
-        kept: Arrays = {
-            name: np.empty((0, width), np.uint8) for name, width in widths(settings).items()
-        }
+        kept: Arrays = {name: np.empty((0, n), np.uint8) for name, n in widths(settings).items()}
         kept |= vars(Tracks.join([], steps)) | {"level": np.empty(0, np.int64)}
-        # The tracks with the lowest lots are an even sample, however long the video.
-        rng, lots = seeded("described tracks"), np.empty(0)
+        # The tracks with the lowest random keys are an even sample, however long the video.
+        rng, keys = seeded("described tracks"), np.empty(0)
         for step, described in describe(follow(frames, settings), settings):
-            drawn = self._lots(step, rng)
-            if not (drawn < (lots[-1] if len(lots) == self.most_tracks else 1)).any():
+            drawn = self._random_keys(step, rng)
+            if not (drawn < (keys[-1] if len(keys) == self.most_tracks else 1)).any():
                 continue
-            lots = np.concatenate([lots, drawn])
-            lowest = np.argsort(lots, kind="stable")[: self.most_tracks]
-            lots = lots[lowest]
+            keys = np.concatenate([keys, drawn])
+            lowest = np.argsort(keys, kind="stable")[: self.most_tracks]
+            keys = keys[lowest]
             rows = {name: np.rint(255 * row).astype(np.uint8) for name, row in described.items()}
             rows |= vars(step.tracks()) | {"level": step.level_of}
             kept = {name: np.concatenate([kept[name], rows[name]])[lowest] for name in kept}
@@ -54,7 +52,7 @@ class TrackDescriptors(Feature):
                 raise InputError(f"{footage.path}: frames are too narrow for HOG, HOF and MBH")
             yield grey
 
-    def _lots(self, step: Step, rng: np.random.Generator) -> np.ndarray:
+    def _random_keys(self, step: Step, rng: np.random.Generator) -> np.ndarray:
         return rng.random(len(step.finished))
 
 
@@ -65,5 +63,5 @@ class MomentDescriptors(TrackDescriptors):
 
     most_tracks: int = 20_000
 
-    def _lots(self, step: Step, rng: np.random.Generator) -> np.ndarray:
+    def _random_keys(self, step: Step, rng: np.random.Generator) -> np.ndarray:
         return np.full(len(step.finished), rng.random())

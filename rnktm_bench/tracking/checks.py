@@ -33,11 +33,13 @@ def require_array(
 
 
 def require_finite(what: str, array: np.ndarray) -> None:
+    """Raise InputError, naming the array as `what`, if it has NaN or infinity."""
     if not np.isfinite(array).all():
         raise InputError(f"{what} must have no NaN or infinity")
 
 
 def require_frame_size(height: int, width: int) -> None:
+    """Raise InputError for a frame that is empty or larger than 8K."""
     if not 0 < height * width <= MAX_PIXELS:
         raise InputError(f"frames must be from 1 pixel to 8K, not {width}x{height}")
 

@@ -20,6 +20,8 @@ _FIT_ROUNDS = 30
 
 @dataclass(frozen=True, eq=False)
 class Codebook:
+    """Typical track shapes, as `Tracks.shapes` gives them. Each is a word."""
+
     words: np.ndarray  # (words, 30) float16, the precision in which they are stored
 
     def __len__(self) -> int:
@@ -27,6 +29,8 @@ class Codebook:
 
     @classmethod
     def fit(cls, shapes: np.ndarray, size: int, seed: int) -> "Codebook":
+        """Up to `size` words, by k-means on shapes (tracks, 30)."""
+
         def nearest(points: np.ndarray, words: np.ndarray) -> np.ndarray:
             return nearest_words(points, index_words(words))
 
@@ -46,9 +50,11 @@ class Codebook:
         return cls(words)
 
     def save(self, folder: Path) -> None:
+        """Write the file that `load` looks for in a folder."""
         write_arrays(folder / CODEBOOK_FILE, {"words": self.words})
 
     def fingerprint(self) -> str:
+        """A short hash of the words."""
         return fingerprint(self.words)
 
     def nearest(self, shapes: np.ndarray) -> np.ndarray:

@@ -44,6 +44,7 @@ def describe(
 
 
 def widths(settings: TrackerSettings) -> dict[str, int]:
+    """How many values each descriptor has for one track."""
     cells = settings.spatial_cells**2 * settings.temporal_cells
     return {name: cells * bins for name, bins in BINS.items()}
 
@@ -102,9 +103,8 @@ def _by_name(sums: np.ndarray, settings: TrackerSettings) -> Descriptors:
     cells, count, _ = sums.shape
     for name, bins in BINS.items():
         width = settings.spatial_cells**2 * bins
-        means = np.divide(
-            sums[..., start : start + width].swapaxes(0, 1), settings.steps // cells, order="C"
-        )
+        by_track = sums[..., start : start + width].swapaxes(0, 1)
+        means = np.divide(by_track, settings.steps // cells, order="C")
         descriptors[name] = means.reshape(count, cells * width)
         start += width
     return descriptors

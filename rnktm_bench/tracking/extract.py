@@ -2,17 +2,17 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from rnktm_bench._support.parallel import worker_count
 from rnktm_bench._support.progress import with_progress
 from rnktm_bench._support.threads import thread_mapper
-from rnktm_bench.errors import InputError
+from rnktm_bench.errors import InputError, choose
 from rnktm_bench.tracking.descriptors import describe, widths
 from rnktm_bench.tracking.feature import Arrays
 from rnktm_bench.tracking.settings import TrackerSettings
@@ -38,16 +38,47 @@ def extract(
     last: int | None = None,
     workers: int | None = None,
 ) -> Arrays:
-    """`header`, `trajectory` and, for "all", `hog`, `hof`, `mbhx` and `mbhy`: a row a track.
+    """The dense trajectories of a video, as Wang's release 1.2 computes them.
 
-    `first` and `last` are the numbers, from 0, of the first and last frames to use.
+    Parameters
+    ----------
+    video : str or Path
+        A video or a folder of pictures, with frames of at least `settings.patch` pixels a side.
+    descriptors : {"all", "shape"}, default="all"
+        "all" adds HOG, HOF and MBH to each track's shape.
+    settings : TrackerSettings, default=TrackerSettings()
+        The tracker's settings.
+    first : int, default=0
+        The first frame to use, counted from 0.
+    last : int, default=None
+        The last frame to use; None is the video's last.
+    workers : int, default=None
+        How many threads to use, of which up to 8 help; None is one a core.
+
+    Returns
+    -------
+    dict of str to ndarray
+        These have a float32 row for each track, as wide as shown at the default settings.
+        - "header" (tracks, 10): the end frame; mean x and y, their standard deviations and the
+          path's length, in pixels; the scale; x, y and time from 0 to 1.
+        - "trajectory" (tracks, 30): dx and dy of each step over the path's length.
+        - "hog" (tracks, 96), "hof" (tracks, 108), "mbhx" and "mbhy" (tracks, 96), for "all".
+        These say what was tracked.
+        - "frames_shape", "frames_sha256": the grey frames' number, height and width, and hash.
+        - "settings", "format_version": the settings as JSON, and 1.
+
+    Examples
+    --------
+    >>> from rnktm_bench import extract
+    >>> arrays = extract("clip.avi")
+    >>> arrays["trajectory"].shape[1], arrays["hof"].shape[1]
+    (30, 108)
     """
     extraction = Extraction(Path(video), descriptors, settings, first, last, workers)
     empty = {name: np.empty((0, width), np.float32) for name, width in extraction.widths.items()}
     chunks = [empty, *extraction]
-    return {
-        name: np.concatenate([c.pop(name) for c in chunks]) for name in list(empty)
-    } | extraction.facts()
+    rows = {name: np.concatenate([chunk.pop(name) for chunk in chunks]) for name in list(empty)}
+    return rows | extraction.facts()
 
 
 @dataclass
@@ -60,11 +91,9 @@ class Extraction:
     first: int = 0
     last: int | None = None
     workers: int | None = None
-    _shape: list[int] = field(default_factory=lambda: [0, 0, 0], init=False)
 
     def __post_init__(self) -> None:
-        if self.descriptors not in ("shape", "all"):
-            raise InputError(f"unknown descriptors {self.descriptors!r}; choose from shape, all")
+        choose("descriptors", self.descriptors, dict.fromkeys(get_args(DescriptorSet)))
         self._threads = min(worker_count(self.workers), _MOST_USEFUL_THREADS)
         self._footage = open_footage(self.video, threads=1)
         count = len(self._footage.times())
@@ -72,7 +101,7 @@ class Extraction:
         if not 0 <= self.first < min(stop, count):
             raise InputError(f"{self.video}: has frames 0 to {count - 1}, and none in that range")
         self._numbers, self._duration = range(self.first, min(stop, count)), stop - self.first
-        self._digest = hashlib.sha256()
+        self._digest, self._shape = hashlib.sha256(), [0, 0, 0]
         self.widths = {"header": 10, "trajectory": 2 * self.settings.steps}
         self.widths |= widths(self.settings) if self.descriptors == "all" else {}
 
@@ -81,11 +110,10 @@ class Extraction:
         first = next(frames)
         with thread_mapper(self._threads, -(-_PIXELS_PER_BATCH // first.size)) as mapper:
             steps = follow(chain([first], frames), self.settings, mapper)
-            described = (
-                describe(steps, self.settings, mapper)
-                if self.descriptors == "all"
-                else ((step, Arrays()) for step in steps)
-            )
+            if self.descriptors == "all":
+                described = describe(steps, self.settings, mapper)
+            else:
+                described = ((step, Arrays()) for step in steps)
             for step, descriptors in described:
                 if len(step.finished):
                     yield self._shape_rows(step) | descriptors

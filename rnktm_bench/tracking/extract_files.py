@@ -14,18 +14,10 @@ from typing import Any, BinaryIO, Literal
 import numpy as np
 
 from rnktm_bench import __version__
+from rnktm_bench._support import storage
 from rnktm_bench._support.compiled import kernel
 from rnktm_bench._support.parallel import map_processes, require_written
 from rnktm_bench._support.records import Document
-from rnktm_bench._support.storage import (
-    atomic_path,
-    claim_folder,
-    read_document,
-    remove_leftovers,
-    require_same,
-    staged_path,
-    write_document,
-)
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.tracking.extract import WANG, DescriptorSet, Extraction
 from rnktm_bench.tracking.feature import CACHE_VERSION
@@ -64,12 +56,44 @@ def extract_to_file(
     last: int | None = None,
     workers: int | None = None,
 ) -> int:
-    """Write the arrays of `extract` to an .npz file, or Wang's text to a .txt. Returns the rows."""
+    """Write a video's dense trajectories to a file, in memory that does not grow with the video.
+
+    Parameters
+    ----------
+    video : str or Path
+        A video or a folder of pictures, with frames of at least `settings.patch` pixels a side.
+    out : str or Path
+        An .npz file for the arrays of `extract`, or a .txt file for Wang's text: a line a track,
+        with those arrays side by side.
+    descriptors : {"all", "shape"}, default="all"
+        "all" adds HOG, HOF and MBH to each track's shape.
+    settings : TrackerSettings, default=TrackerSettings()
+        The tracker's settings.
+    first : int, default=0
+        The first frame to use, counted from 0.
+    last : int, default=None
+        The last frame to use; None is the video's last.
+    workers : int, default=None
+        How many threads to use, of which up to 8 help; None is one a core.
+
+    Returns
+    -------
+    int
+        How many tracks were written.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rnktm_bench import extract_to_file
+    >>> count = extract_to_file("clip.avi", "clip.npz", "shape")
+    >>> np.load("clip.npz")["trajectory"].shape == (count, 30)
+    True
+    """
     out = Path(out)
     if out.suffix.lower() not in _SUFFIXES.values():
         raise InputError(f"{out}: the output must be an .npz or a .txt file")
     extraction = Extraction(Path(video), descriptors, settings, first, last, workers)
-    with staged_path(out) as temporary:
+    with storage.staged_path(out) as temporary:
         return _write(extraction, temporary)
 
 
@@ -84,10 +108,45 @@ def extract_to_folder(
     last: int | None = None,
     workers: int | None = None,
 ) -> list[Path]:
-    """A file for each of these videos and each below these folders, in a tree like theirs.
+    """Write the dense trajectories of many videos, a file for each, in a tree like theirs.
 
-    Workers take a video each. Files newer than their videos are kept, so a stopped run resumes;
-    those of another version of rnktm-bench are made again.
+    Files newer than their videos are kept, so a stopped run resumes; those of another version of
+    rnktm-bench are made again.
+
+    Parameters
+    ----------
+    videos : sequence of str or Path
+        Videos, folders of pictures, or folders with those below them.
+    out : str or Path
+        A new or empty folder, or that of the run to resume. a01/v.avi gives a01/v.avi.npz there.
+    descriptors : {"all", "shape"}, default="all"
+        "all" adds HOG, HOF and MBH to each track's shape.
+    format : {"npz", "text"}, default="npz"
+        The arrays of `extract`, or Wang's text in .txt files.
+    settings : TrackerSettings, default=TrackerSettings()
+        The tracker's settings.
+    first : int, default=0
+        The first frame to use, counted from 0.
+    last : int, default=None
+        The last frame to use; None is the video's last.
+    workers : int, default=None
+        How many processes to use, which take a video each; None is one a core.
+
+    Returns
+    -------
+    list of Path
+        The files, in the order of the videos' paths.
+
+    Raises
+    ------
+    InputError
+        If any video cannot be read, once all the others are done.
+
+    Examples
+    --------
+    >>> from rnktm_bench import extract_to_folder
+    >>> [file.name for file in extract_to_folder(["clip.avi"], "rows", "shape")]
+    ['clip.avi.npz']
     """
     out, suffix = Path(out).absolute(), choose("format", format, _SUFFIXES)
     given = [Path(os.path.abspath(video)) for video in videos]  # noqa: PTH100 - links keep names
@@ -104,15 +163,13 @@ def extract_to_folder(
         first=first,
         last=last,
     )
-    with claim_folder(out, _RUN_FILE):
+    with storage.claim_folder(out, _RUN_FILE):
         begun = _begin(run, out)
         jobs = [job for job in zip(found, files, strict=True) if not _is_done(*job, begun)]
-        faults = [
-            f for f in map_processes(partial(_extract_one, run), jobs, workers, "Extracting") if f
-        ]
-        refuse_faulty(faults, len(found), "extracted")
+        faults = map_processes(partial(_extract_one, run), jobs, workers, "Extracting")
+        refuse_faulty([fault for fault in faults if fault], len(found), "extracted")
         require_written(files)
-        remove_leftovers(out)  # of a cluster's workers that died
+        storage.remove_leftovers(out)  # of a cluster's workers that died
     return files
 
 
@@ -128,12 +185,12 @@ def write_text(extraction: Extraction, file: BinaryIO) -> int:
 def _begin(run: _Run, out: Path) -> float:
     """Record the run, unless it is being resumed. Returns the time at which it was recorded."""
     path = out / _RUN_FILE
-    earlier = read_document(path, _Run) if path.exists() else None
+    earlier = storage.read_document(path, _Run) if path.exists() else None
     if earlier:
         wanted = {name: value for name, value in run if name not in ("version", "cache_version")}
-        require_same(out, dict(earlier), wanted)
+        storage.require_same(out, dict(earlier), wanted)
     if earlier != run:
-        write_document(path, run)
+        storage.write_document(path, run)
     return path.stat().st_mtime
 
 
@@ -148,7 +205,7 @@ def _extract_one(run: _Run, job: tuple[Path, Path]) -> str | None:
     video, out = job
     try:
         extraction = Extraction(video, run.descriptors, run.settings, run.first, run.last, 1)
-        with atomic_path(out) as temporary:
+        with storage.atomic_path(out) as temporary:
             _write(extraction, temporary)
     except InputError as error:
         return str(error)
@@ -175,10 +232,7 @@ def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
                 spools[name].write(rows.data)
         archive = stack.enter_context(zipfile.ZipFile(file, "w"))
         for name, spool in spools.items():
-            with (
-                spool,
-                archive.open(f"{name}.npy", "w", force_zip64=True) as member,
-            ):
+            with spool, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 shape = (count, extraction.widths[name])
                 header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)

@@ -24,4 +24,5 @@ class Feature(Record):
         return False
 
     def compute(self, footage: Footage) -> Arrays:
+        """The named arrays to keep for one video."""
         raise NotImplementedError

@@ -21,6 +21,7 @@ class Resampling(NamedTuple):
 
 
 def gaussian(radius: int, sigma: float) -> np.ndarray:
+    """Weights (2 x radius + 1,) that sum to 1."""
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return weights / weights.sum()
 

@@ -13,17 +13,22 @@ from rnktm_bench.video.footage import Footage, at_rate, nearest
 
 @dataclass(frozen=True)
 class FlowFrames:
+    """Some frames of a video, resized, and the flow from each."""
+
     numbers: np.ndarray  # of the frames in their video
     frames: np.ndarray  # (sampled, height, width, 3) RGB
     flow: np.ndarray  # (sampled, 2, height, width), in pixels for each 24th of a second
 
 
 class FlowSampling(Record):
+    """Which frames to take, and how to resize them."""
+
     profile: VideoProfile = RECOGNITION.model_copy(update={"shorter_side": (96, 160)})
     fps: float = 8.0
     most: int = 240  # spread over a longer video
 
     def of(self, footage: Footage) -> FlowFrames:
+        """Decode those frames of a video, and compute their flow."""
         times = footage.times()
         numbers = at_rate(times[: max(1, len(times) - 1)], min(self.fps, footage.fps))
         if len(numbers) > self.most:

@@ -30,6 +30,7 @@ class Step:
     level_of: np.ndarray  # (tracks,)
 
     def scales(self) -> np.ndarray:
+        """(tracks,): full-frame pixels for each pixel of a finished track's level."""
         return np.array([level.scale for level in self.levels])[self.level_of]
 
     def tracks(self) -> Tracks:
@@ -81,17 +82,20 @@ def follow(
     live = [_LiveTracks(level, settings) for level in levels]
     prepared = mapper(prepare, chain([first], frames))
     moves = mapper(with_flow, pairwise(prepared))
-    for frame, (greys, corners, flows) in enumerate(_held(moves, holds_end * (settings.steps - 1))):
+    if holds_end:
+        moves = _then_still(moves, settings.steps - 1)
+    for frame, (greys, corners, flows) in enumerate(moves):
         ended = [t.step(frame, *inputs) for t, *inputs in zip(live, corners, flows, strict=True)]
         level_of = np.arange(len(levels)).repeat(list(map(len, ended)))
         yield Step(frame + 1, levels, greys, flows, np.concatenate(ended), level_of)
 
 
-def _held(moves: Iterable[_Move], count: int) -> Iterator[_Move]:
+def _then_still(moves: Iterable[_Move], count: int) -> Iterator[_Move]:
+    """The moves, and then so many in which nothing moves and no track starts."""
     move = None
     for move in moves:
         yield move
-    if move and count:
+    if move:
         corners, flows = (list(map(np.zeros_like, arrays)) for arrays in move[1:])
         yield from repeat((move[0], corners, flows), count)
 
@@ -125,23 +129,15 @@ class _LiveTracks:
         state = self.pool, self.slots, self.heads
         if frame % settings.seed_every == 0:
             self.count = _seed(*state, self.count, corners, settings.grid_step)
-        self.count, ended = _advance(
-            *state,
-            self.count,
-            flow,
-            level.width,
-            level.height,
-            level.scale,
-            settings.static_deviation,
-        )
+        size = level.width, level.height, level.scale
+        self.count, ended = _advance(*state, self.count, flow, *size, settings.static_deviation)
         return ended
 
     def _grow(self, size: int) -> None:
         added = np.arange(len(self.slots), size, dtype=np.uint32)
         self.slots = np.concatenate([self.slots, added])
-        self.pool = np.concatenate(
-            [self.pool, np.empty_like(self.pool, shape=(len(added), *self.pool.shape[1:]))]
-        )
+        room = np.empty((len(added), *self.pool.shape[1:]), np.float32)
+        self.pool = np.concatenate([self.pool, room])
         self.heads = np.concatenate([self.heads, np.empty((len(added), 3), np.float32)])
 
 

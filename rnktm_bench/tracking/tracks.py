@@ -21,10 +21,29 @@ _JUMP_SHARE = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Tracks:
-    """Tracks of equal length. x runs right and y runs down, in pixels."""
+    """Point tracks of equal length, followed in video or projected from motion capture.
 
-    points: np.ndarray  # (tracks, steps + 1, 2) float32
-    start: np.ndarray  # (tracks,) int32: the frame of each first point
+    `len` counts them, and a slice, a mask or an array of indices gives some of them as `Tracks`.
+    Those that methods and models read have 15 steps at 24 frames a second.
+
+    Parameters
+    ----------
+    points : float32 ndarray of shape (tracks, steps + 1, 2)
+        x and y in pixels, frame by frame. x runs right and y runs down.
+    start : int32 ndarray of shape (tracks,)
+        The number of the frame of each first point, from 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rnktm_bench.tracking.tracks import Tracks
+    >>> tracks = Tracks(np.float32([[[0, 0], [3, 0], [3, 1]]]), np.int32([0]))
+    >>> tracks.shapes().tolist()
+    [[0.75, 0.0, 0.0, 0.25]]
+    """
+
+    points: np.ndarray
+    start: np.ndarray
 
     def __post_init__(self) -> None:
         require_tracks(self.points, self.start)
@@ -37,21 +56,60 @@ class Tracks:
 
     @staticmethod
     def join(parts: list["Tracks"], steps: int = TRACK_STEPS) -> "Tracks":
+        """Several sets of tracks as one.
+
+        Parameters
+        ----------
+        parts : list of Tracks
+            It may be empty.
+        steps : int, default=15
+            How many steps every track has.
+
+        Returns
+        -------
+        Tracks
+            In the order of the parts.
+        """
         return Tracks(
             np.concatenate([np.empty((0, steps + 1, 2), np.float32), *(p.points for p in parts)]),
             np.concatenate([np.empty(0, np.int32), *(p.start for p in parts)]),
         )
 
     def shapes(self) -> np.ndarray:
-        """dx, dy of each step over the path's length: (tracks, 2 x steps), equation 1."""
+        """The shape descriptor of each track, which is equation 1 of the R-NKTM paper.
+
+        Returns
+        -------
+        float32 ndarray of shape (tracks, 2 x steps)
+            dx and dy of each step in turn, over the path's length.
+        """
         return _shapes(self.points)
 
     def statistics(self) -> np.ndarray:
-        """(tracks, 5): mean x and y, their standard deviations, and the path's length."""
+        """Where each track is, and how far it goes.
+
+        Returns
+        -------
+        float32 ndarray of shape (tracks, 5)
+            Mean x and y, their standard deviations, and the path's length, all in pixels.
+        """
         return _statistics(self.points)
 
     def sample(self, most: int, rng: np.random.Generator) -> "Tracks":
-        """At most `most` tracks, drawn evenly and kept in order."""
+        """Some of the tracks, each as likely as any other.
+
+        Parameters
+        ----------
+        most : int
+            How many to keep, if there are more.
+        rng : numpy.random.Generator
+            Makes the choice.
+
+        Returns
+        -------
+        Tracks
+            In their present order.
+        """
         if len(self) <= most:
             return self
         return self[np.sort(rng.choice(len(self), most, replace=False))]

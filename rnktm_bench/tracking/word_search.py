@@ -25,6 +25,8 @@ _FAR = 1e9
 
 
 class WordIndex(NamedTuple):
+    """A codebook in its principal axes, in blocks of neighbouring words."""
+
     rotation: np.ndarray  # (axes, padded axes)
     boxes: np.ndarray  # (blocks / 8, box axes, low and high, 8)
     words: np.ndarray  # (blocks, axes, 16), rotated

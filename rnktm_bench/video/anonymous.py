@@ -79,9 +79,8 @@ def _copy_packets(original: Path, path: Path) -> bool:
                 return False
             for kept in without_text.filter(packet):
                 # A recording's clock tells when, and so what, was filmed.
-                kept.pts, kept.dts = (
-                    None if t is None else t - start for t in (kept.pts, kept.dts)
-                )
+                kept.pts = None if kept.pts is None else kept.pts - start
+                kept.dts = None if kept.dts is None else kept.dts - start
                 kept.stream = copy
                 container.mux(kept)
     return True

@@ -66,9 +66,8 @@ class Video(Footage):
                 frames = self._pictures(np.union1d([0], numbers).astype(int))
                 index.first_frame = Geometry.of(first := next(frames))
                 frames = chain([first], frames) if 0 in numbers[:1] else frames
-            display = Display(
-                index.first_frame, index.pixel_aspect, index.cropping, self.least_side
-            )
+            stored = index.first_frame, index.pixel_aspect, index.cropping
+            display = Display(*stored, self.least_side)
             check_size(self.path, *display.size)
             yield from map(display.pixels, frames)
 
@@ -85,9 +84,8 @@ class Video(Footage):
         with self._stream() as stream:
             frames = frames_of(packets_of(stream), stream.codec_context)
             stamped = enumerate(frames) if stamps is None else ((f.pts or 0, f) for f in frames)
-            for frame in _on_screen(
-                stamped, (numbers if stamps is None else stamps[numbers])[done:]
-            ):
+            wanted = numbers if stamps is None else stamps[numbers]
+            for frame in _on_screen(stamped, wanted[done:]):
                 yield frame
                 done += 1
         if done < len(numbers):

@@ -26,6 +26,7 @@ class Geometry(NamedTuple):
 
     @classmethod
     def of(cls, frame: av.VideoFrame) -> "Geometry":
+        """That of a decoded frame."""
         matrix = frame.side_data.get("DISPLAYMATRIX")
         return cls(frame.width, frame.height, None if matrix is None else bytes(matrix))
 
@@ -40,11 +41,7 @@ class Display:
     """
 
     def __init__(
-        self,
-        first: Geometry,
-        pixel_aspect: float,
-        cropping: bytes | None,
-        least_side: int | None,
+        self, first: Geometry, pixel_aspect: float, cropping: bytes | None, least_side: int | None
     ) -> None:
         top, bottom, left, right = struct.unpack("<4I", cropping or bytes(16))
         if left + right >= first.width or top + bottom >= first.height:

@@ -25,6 +25,7 @@ _RAW_GREY = ("rawvideo", "gray", dict[str, str]())
 
 
 def check_video_name(path: Path) -> None:
+    """Refuse a path whose extension `write_video` does not know."""
     if path.suffix.lower() not in _ENCODINGS:
         raise InputError(f"{path}: the output must end in one of {', '.join(_ENCODINGS)}")
 
@@ -46,13 +47,13 @@ def write_video(
         encoder.height, encoder.width, encoder.pix_fmt = height, width, pixel_format
         encoder.thread_count = 1  # the bytes would depend on their number
         for pixels in chain([first], frames):
-            frame = av.VideoFrame.from_ndarray(
-                np.ascontiguousarray(pixels[:height, :width]), "rgb24"
-            )
+            cropped = np.ascontiguousarray(pixels[:height, :width])
+            frame = av.VideoFrame.from_ndarray(cropped, "rgb24")
             container.mux(stream.encode(converter.reformat(frame, format=pixel_format, threads=1)))
         container.mux(stream.encode())
 
 
 def write_picture(path: Path, pixels: np.ndarray) -> None:
+    """Write uint8 grey or RGB pixels, in the format that the extension names."""
     with atomic_path(path) as partial:
         Image.fromarray(pixels).save(partial, quality=92, compress_level=1)

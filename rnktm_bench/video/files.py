@@ -28,10 +28,12 @@ PICTURES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 
 
 def videos_among(names: Iterable[str]) -> list[str]:
+    """The names that have a video's extension."""
     return ending_in(_VIDEOS, names)
 
 
 def ending_in(endings: str | tuple[str, ...], names: Iterable[str]) -> list[str]:
+    """The names that, in lower case, have one of these endings."""
     return [name for name in names if name.lower().endswith(endings)]
 
 

@@ -81,9 +81,11 @@ class Footage(ABC):
         return self.frames_at(self._numbers(fps))
 
     def grey_frames(self, fps: float | None = None) -> Iterator[np.ndarray]:
+        """As `rgb_frames`, but uint8 (height, width)."""
         return self.grey_frames_at(self._numbers(fps))
 
     def grey_frames_at(self, numbers: ArrayLike) -> Iterator[np.ndarray]:
+        """As `frames_at`, but uint8 (height, width)."""
         import cv2
 
         return (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in self.frames_at(numbers))
@@ -97,37 +99,8 @@ class Footage(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Excerpt(Footage):
-    """Some frames of other footage, shown at the given times."""
-
-    whole: Footage
-    numbers: np.ndarray  # never decreasing
-    seconds: np.ndarray
-    rate: float
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "path", self.whole.path)
-
-    @property
-    def fps(self) -> float:
-        return self.rate
-
-    def times(self) -> np.ndarray:
-        return self.seconds - self.seconds[0]
-
-    def fingerprint(self) -> str:
-        return fingerprint(self.whole.fingerprint(), self.numbers, self.times(), self.rate)
-
-    def reduced(self, side: int) -> Footage:
-        return replace(self, whole=self.whole.reduced(side))
-
-    def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
-        return self.whole.frames_at(self.numbers[numbers])
-
-
-@dataclass(frozen=True, eq=False)
-class Mirrored(Footage):
-    """Other footage with left and right exchanged."""
+class Derived(Footage):
+    """Footage that is made from other footage, by default frame for frame."""
 
     original: Footage
 
@@ -141,11 +114,37 @@ class Mirrored(Footage):
     def times(self) -> np.ndarray:
         return self.original.times()
 
+    def reduced(self, side: int) -> Footage:
+        return replace(self, original=self.original.reduced(side))
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt(Derived):
+    """Some frames of other footage, shown at the given times."""
+
+    numbers: np.ndarray  # never decreasing
+    seconds: np.ndarray
+    rate: float
+
+    @property
+    def fps(self) -> float:
+        return self.rate
+
+    def times(self) -> np.ndarray:
+        return self.seconds - self.seconds[0]
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.original.fingerprint(), self.numbers, self.times(), self.rate)
+
+    def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
+        return self.original.frames_at(self.numbers[numbers])
+
+
+class Mirrored(Derived):
+    """Other footage with left and right exchanged."""
+
     def fingerprint(self) -> str:
         return fingerprint(self.original.fingerprint(), "mirrored")
-
-    def reduced(self, side: int) -> Footage:
-        return Mirrored(self.original.reduced(side))
 
     def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
         return (frame[:, ::-1].copy() for frame in self.original.frames_at(numbers))
@@ -165,5 +164,6 @@ def at_rate(times: np.ndarray, fps: float) -> np.ndarray:
 
 
 def check_size(path: Path, width: int, height: int) -> None:
+    """Refuse a file whose frames have more pixels than 8K."""
     if width * height > MAX_PIXELS:
         raise InputError(f"{path}: frames are larger than the limit of 8K")

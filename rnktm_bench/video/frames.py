@@ -16,6 +16,8 @@ from rnktm_bench.video.footage import Footage, check_size
 
 @dataclass(frozen=True)
 class FrameFolder(Footage):
+    """Pictures of one size, played evenly at `rate` frames a second."""
+
     path: Path
     names: Sequence[str]  # of the pictures, in the order in which they play
     rate: float

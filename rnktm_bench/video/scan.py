@@ -41,11 +41,11 @@ def _nested(paths: set[Path], clips: set[Path]) -> set[Path]:
     return {path for path in paths if path in above_clips or not clips.isdisjoint(path.parents)}
 
 
-def footage_at(path: Path) -> list[Path]:
-    """The file that a user named, or all that is below the folder."""
+def footage_at(path: Path, fits: Callable[[Path], object] | None = None) -> list[Path]:
+    """The file that a user named, or what `scan_footage` finds below the folder."""
     if not path.exists():
         raise InputError(f"{path}: no such file")
-    found = scan_footage(path) if path.is_dir() else [path]
+    found = scan_footage(path, fits) if path.is_dir() else [path]
     if not found:
         raise InputError(f"{path}: has no videos or frame folders")
     return found

@@ -7,7 +7,7 @@ import numpy as np
 
 from rnktm_bench._support.storage import fingerprint
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.video.footage import Excerpt, Footage, nearest
+from rnktm_bench.video.footage import Derived, Excerpt, Footage, nearest
 
 _TIME, _ROWS, _COLUMNS = -1, 0, 1
 
@@ -79,31 +79,28 @@ def _eye(footage: Footage, packing: _Packing, part: int) -> Footage:
     return Excerpt(footage, firsts + part, times[firsts], footage.fps / 2)
 
 
-class _Half(Footage):
+@dataclass(frozen=True, eq=False)
+class _Half(Derived):
     """Half the rows or columns of every frame."""
 
-    def __init__(self, whole: Footage, packing: _Packing, part: int) -> None:
-        self.path, self.whole, self.packing, self.part = whole.path, whole, packing, part
+    packing: _Packing
+    part: int
 
-    @property
-    def fps(self) -> float:
-        return self.whole.fps
-
-    def times(self) -> np.ndarray:
-        return self.whole.times()
+    def reduced(self, side: int) -> Footage:
+        return self  # shrinking the whole frame would mix the eyes
 
     def fingerprint(self) -> str:
-        return fingerprint(self.whole.fingerprint(), vars(self.packing), self.part)
+        return fingerprint(self.original.fingerprint(), vars(self.packing), self.part)
 
     def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
         import cv2
 
-        axis, aspect = self.packing.axis, self.whole.pixel_aspect
+        axis, aspect = self.packing.axis, self.original.pixel_aspect
         if self.packing.interleaved and axis == _COLUMNS and aspect != 1:
             raise InputError(f"{self.path}: interleaved columns need square pixels")
         # A file that is marked as 3D may record the squeeze as the shape of its pixels.
         is_squeezed = self.packing.squeezed and aspect != (2 if axis == _COLUMNS else 1 / 2)
-        for frame in self.whole.frames_at(numbers):
+        for frame in self.original.frames_at(numbers):
             size = frame.shape[axis]
             if self.packing.interleaved:
                 lines = 2 * np.arange(size // 2) + self.part
