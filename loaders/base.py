@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Item = tuple[Any, ...]
 Transform = Callable[..., Any]
+Model: TypeAlias = "StoredModel | None"
 Describe = Callable[[], dict[str, Any]]
 
 
@@ -30,7 +31,7 @@ class BaseDataset(Dataset[Item]):
     """A subclass sets the three attributes below, and calls `__init__` once it knows its items."""
 
     transform: Transform | None
-    target_transform: Callable[[int], Any] | None
+    target_transform: Transform | None
     metadata: bool
     _time_axis = 0  # of a four-dimensional input
 
@@ -89,7 +90,7 @@ def with_words(model: "StoredModel") -> "TransferNetwork":
     return model
 
 
-def model_for_workers(model: "StoredModel | None") -> "StoredModel":
+def model_for_workers(model: Model) -> "StoredModel":
     """The given or the shipped model on the CPU, since a forked worker cannot use a GPU."""
     from rnktm_bench.methods.rnktm.network import RNKTM
 

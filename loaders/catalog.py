@@ -69,11 +69,10 @@ class Catalog:
         chosen = list(filter(is_chosen, found))
         if not chosen:
             raise InputError(f"{self.root}: has no clips of the chosen views, subjects and split")
-        self.missing_clips = sum(map(is_chosen, self.absent(found))) + sum(
-            count
-            for view, count in self.shortfalls(found).items()
-            if view is None or (view in chosen_views and in_split(Entry("", "", view, "")))
-        )
+        self.missing_clips = sum(map(is_chosen, self.absent(found)))
+        for view, count in self.shortfalls(found).items():
+            if view is None or (view in chosen_views and in_split(Entry("", "", view, ""))):
+                self.missing_clips += count
         renderings = find_renderings(map(Path, {os.path.dirname(e.path) for e in chosen}))  # noqa: PTH120
         self.is_rendered = bool(renderings)
         # A rendering may file an action under another class's name, for want of that class.

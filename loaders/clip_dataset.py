@@ -1,15 +1,14 @@
 """The Datasets of labelled clips. They differ only in how their files lie on disk."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 
 from rnktm_bench.data.sampling import Sampler, sample
-from rnktm_bench.loaders.base import Item, Transform
+from rnktm_bench.loaders.base import Item, Model, Transform
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.datasets.own import DEFAULT_PATTERN, CSVLayout, FolderLayout
 from rnktm_bench.loaders.docstrings import dataset_help, expand_help
@@ -17,9 +16,6 @@ from rnktm_bench.loaders.layout import Layout, Needs
 from rnktm_bench.loaders.registry import LAYOUTS
 from rnktm_bench.loaders.selection import Names
 from rnktm_bench.loaders.video_dataset import Output, OutputFormat, VideoDataset
-
-if TYPE_CHECKING:
-    from rnktm_bench.training.network import StoredModel
 
 log = logging.getLogger(__name__)
 
@@ -125,10 +121,10 @@ class ClipDataset(VideoDataset):
         output_format: OutputFormat = "TCHW",
         sampler: Sampler | None = None,
         transform: Transform | None = None,
-        target_transform: Callable[[int], Any] | None = None,
+        target_transform: Transform | None = None,
         metadata: bool = False,
         seed: int = 0,
-        model: "StoredModel | None" = None,
+        model: Model = None,
         variant: str | None = None,
         fps: float | None = None,
         download: bool = False,

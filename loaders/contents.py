@@ -52,11 +52,8 @@ def contents_of(
     else:
         skeletons = zip(indices, map(catalog.skeleton, indices), strict=True)
         marks = {index: (len(joints), fingerprint(joints)) for index, joints in skeletons}
-    known = [
-        index
-        for index, first in _repeats(marks).items()
-        if index != first and catalog.layout.is_known_copy(catalog.entries[index])
-    ]
+    repeats = [index for index, first in _repeats(marks).items() if index != first]
+    known = [index for index in repeats if catalog.layout.is_known_copy(catalog.entries[index])]
     others = {index: marks[index] for index in sorted(marks.keys() - known)}
     counts = [count for count, _ in marks.values()]
     return Contents(counts, _repeats(others), known, [v.fingerprint for v in videos.values()])

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from inspect import cleandoc
-from textwrap import fill
+from textwrap import TextWrapper
 from typing import TypeVar
 
 from rnktm_bench.loaders.layout import Layout
 
 C = TypeVar("C", bound=type)
+
+_BULLET = TextWrapper(96, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
 
 
 def dataset_help(layout: Layout, base: type) -> str:
@@ -28,7 +30,7 @@ def dataset_help(layout: Layout, base: type) -> str:
         "Frames a second of frame folders and skeletons": f"{layout.fps:g}",
         "Credit": layout.credit,
     }
-    listed = "\n".join(_bullet(f"{name}: {fact}") for name, fact in facts.items() if fact)
+    listed = "\n".join(_BULLET.fill(f"{name}: {fact}") for name, fact in facts.items() if fact)
     about, heading, examples = _text(type(layout)).partition("Examples\n")
     shared = _text(base).partition("\n\n")[2].rstrip()
     return "\n\n".join([about.rstrip(), listed, shared, heading + examples])
@@ -48,10 +50,6 @@ def expand_help(base: type) -> Callable[[C], C]:
         return cls
 
     return expand
-
-
-def _bullet(text: str) -> str:
-    return fill(f"- {text}", 96, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def _text(cls: type) -> str:

@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from rnktm_bench._support.paths import natural
 from rnktm_bench.data.sampling import Sampler
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.loaders.base import Item, Transform
+from rnktm_bench.loaders.base import Item, Model, Transform
 from rnktm_bench.loaders.clip_dataset import ClipDataset
 from rnktm_bench.loaders.docstrings import expand_help
 from rnktm_bench.loaders.rendered import find_renderings
@@ -19,9 +20,6 @@ from rnktm_bench.video.files import bare_name, open_footage, rate_for
 from rnktm_bench.video.footage import Footage
 from rnktm_bench.video.scan import footage_at
 from rnktm_bench.video.stereo import PACKINGS, align, unpack
-
-if TYPE_CHECKING:
-    from rnktm_bench.training.network import StoredModel
 
 Cameras = Sequence[str | Path]
 _Recording = tuple[str, dict[int, Path]]  # its name, and the path of each view in order
@@ -101,10 +99,10 @@ class StereoPairs(VideoDataset):
         output_format: OutputFormat = "TCHW",
         sampler: Sampler | None = None,
         transform: Transform | None = None,
-        target_transform: Callable[[int], Any] | None = None,
+        target_transform: Transform | None = None,
         metadata: bool = False,
         seed: int = 0,
-        model: "StoredModel | None" = None,
+        model: Model = None,
     ) -> None:
         if output in ("skeleton", "frames-and-boxes"):
             raise InputError(f"stereo pairs have no output {output!r}")
@@ -167,19 +165,15 @@ class StereoPairs(VideoDataset):
 
 def _pairs_in_dataset(dataset: ClipDataset) -> list[_Pair]:
     """Only views that are neighbours in the Dataset's selection make a pair."""
-    takes: dict[str, dict[int, int]] = {}
-    labels: dict[str, int] = {}
+    takes: dict[tuple[str, int], dict[int, int]] = defaultdict(dict)  # by name and label
     for index, (entry, clip) in enumerate(zip(dataset.catalog.entries, dataset.clips, strict=True)):
-        if take := entry.performance:
-            labels.setdefault(take, clip.label)
-            if takes.setdefault(take, {}).setdefault(clip.view, index) != index:
-                raise InputError(
-                    f"{entry.path}: its take already has a clip from view {entry.view}"
-                )
+        take = entry.performance, clip.label
+        if entry.performance and takes[take].setdefault(clip.view, index) != index:
+            raise InputError(f"{entry.path}: its take already has a clip from view {entry.view}")
     views = sorted({view for clips in takes.values() for view in clips})
     pairs = [
-        _Pair(take, labels[take], {a: clips[a], b: clips[b]})
-        for take, clips in takes.items()
+        _Pair(name, label, {a: clips[a], b: clips[b]})
+        for (name, label), clips in takes.items()
         for a, b in pairwise(views)
         if a in clips and b in clips
     ]

@@ -1,6 +1,6 @@
 """The synthetic corpus as a Dataset with random access."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -91,7 +91,7 @@ class SyntheticCorpus(base.BaseDataset):
         views_per_item: int | None = None,
         sampler: Sampler | None = None,
         transform: Transform | None = None,
-        target_transform: Callable[[int], Any] | None = None,
+        target_transform: Transform | None = None,
         metadata: bool = False,
         seed: int = 0,
         model: "RNKTM | None" = None,

@@ -1,6 +1,6 @@
 """What the Datasets of video share: turning footage into the tensor that was asked for."""
 
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import torch
@@ -8,10 +8,8 @@ import torch
 from rnktm_bench.data.sampling import Sampler, require_sampler, sample
 from rnktm_bench.errors import InputError, choose
 from rnktm_bench.loaders import base
+from rnktm_bench.loaders.base import Model
 from rnktm_bench.video.footage import Footage
-
-if TYPE_CHECKING:
-    from rnktm_bench.training.network import StoredModel
 
 Output = Literal[
     "frames", "frames-and-boxes", "flow", "tracks", "histogram", "features", "skeleton"
@@ -25,11 +23,7 @@ class VideoDataset(base.BaseDataset):
     """A subclass says which footage an item has, and `_read` makes the input of it."""
 
     def _set_output(
-        self,
-        output: Output,
-        output_format: OutputFormat,
-        sampler: Sampler | None,
-        model: "StoredModel | None",
+        self, output: Output, output_format: OutputFormat, sampler: Sampler | None, model: Model
     ) -> None:
         choose("output", output, dict.fromkeys(get_args(Output)))
         choose("output_format", output_format, dict.fromkeys(get_args(OutputFormat)))

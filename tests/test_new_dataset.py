@@ -7,12 +7,12 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import jedi
-import numpy as np
 import pytest
-from fabricate import gliding, write_video
+from fabricate import counting, write_video
 
 from rnktm_bench import loaders
 from rnktm_bench.evaluation.protocols import PROTOCOLS
@@ -45,7 +45,7 @@ test = pickle.loads(pickle.dumps(Toy("clips", split="test")))
 assert isinstance(test, torch.utils.data.Dataset)
 seen["items"] = [(clip.id, label, len(frames)) for clip, (frames, label) in zip(test.clips, test)]
 seen["help"] = Toy.__doc__
-(result,) = evaluate("toy-cross-view", "clips", methods="dt", workers=1)
+(result,) = evaluate("toy-cross-view", "clips", methods="clip-length", workers=1)
 seen["accuracy"] = result.mean_accuracy()
 print(json.dumps(seen))
 """
@@ -53,20 +53,20 @@ print(json.dumps(seen))
 
 def test_the_manuals_file_and_line_are_all_that_a_dataset_needs(tmp_path):
     package = tmp_path / "rnktm_bench"
-    skipped = shutil.ignore_patterns("assets", "loaders", "generators")
+    skipped = shutil.ignore_patterns("loaders", "generators")
     shutil.copytree(ROOT / "rnktm_bench", package, ignore=skipped)
-    for folder in ("loaders", "generators", "rnktm_bench/assets"):
-        shutil.copytree(ROOT / folder, package / Path(folder).name)
+    for folder in ("loaders", "generators"):
+        shutil.copytree(ROOT / folder, package / folder)
     manual = (ROOT / "docs/datasets.md").read_text("utf-8")
     file, line = re.findall(r"```py\n# (\S+)\n(.*?)```", manual, re.S)
     assert line[1].count("\n") == 1
     for name, code in (file, line):
         with (package / name).open("a") as source:
             source.write(code)
-    for number, name in enumerate(f"{who}_{{}}_cam{n}" for who in ("ann", "bob") for n in "12"):
-        for label in ("right", "up"):
-            frames = gliding(label, np.arange(20) / 24, speed=0.2 + number / 50)
-            write_video(tmp_path / "clips" / f"{name.format(label)}.avi", frames)
+    for shade, (subject, view) in enumerate(product(("ann", "bob"), "12")):
+        for label, length in (("right", 5), ("up", 40)):
+            frames = counting(range(shade, shade + length))
+            write_video(tmp_path / f"clips/{subject}_{label}_cam{view}.avi", frames)
 
     done = subprocess.run([sys.executable, "-c", SESSION], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
@@ -75,9 +75,10 @@ def test_the_manuals_file_and_line_are_all_that_a_dataset_needs(tmp_path):
     assert "8 clips (4 in view 1, 4 in view 2)\nNo clip is missing" in seen["verify"]
     assert not seen["numpy"] and not seen["torch"]
     assert seen["items"] == [
-        [f"bob_{name}_cam{view}", label, 20]
-        for label, name in enumerate(("right", "up"))
-        for view in "12"
+        ["bob_right_cam1", 0, 5],
+        ["bob_right_cam2", 0, 5],
+        ["bob_up_cam1", 1, 40],
+        ["bob_up_cam2", 1, 40],
     ]
     assert re.search("^Two gestures.*ann_up_cam1.avi.*right, up.*sampler : ", seen["help"], re.S)
     assert seen["accuracy"] == 100

@@ -6,14 +6,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rnktm_bench._support.paths import ASSETS
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Entry, Layout, Variant, protocol
-
-if TYPE_CHECKING:
-    import numpy as np
+from rnktm_bench.loaders.layout import Array, Entry, Layout, Variant, protocol
 
 ACTIONS = tuple((ASSETS / "ntu-actions.txt").read_text("utf-8").splitlines())
 JOINT_COUNT = 25
@@ -31,7 +28,7 @@ _PEOPLE = 2
 _COLUMNS = (0, 1, 2, 5, 6)  # of a joint's line: x, y and z, then its pixel in the colour frame
 _COLOUR_FRAME = (1920, 1080)
 
-_Body = dict[int, "np.ndarray"]  # those columns of each joint, by frame
+_Body = dict[int, Array]  # those columns of each joint, by frame
 
 
 def _of_a_test_performer(entry: Entry) -> bool:
@@ -112,7 +109,7 @@ class NTU60Layout(Layout):
         """Infrared and depth, and the clips of NTU 120 beside those of NTU 60."""
         return bool(re.fullmatch(r"(?i)([scpra]\d{3}){5}(_ir\.avi|_rgb\.avi)?", path.name))
 
-    def placed_skeleton(self, entry: Entry) -> "tuple[np.ndarray, np.ndarray] | None":
+    def placed_skeleton(self, entry: Entry) -> "tuple[Array, Array] | None":
         """(frames, 2, 25, 3): the two people who move most, and zeros where there is nobody."""
         import numpy as np
 

@@ -3,15 +3,11 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rnktm_bench._support.paths import names_in
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant, protocol
+from rnktm_bench.loaders.layout import Archive, Array, Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import ending_in, videos_among
-
-if TYPE_CHECKING:
-    import numpy as np
 
 # By the number in file names. There is no 7 or 10.
 ACTIONS = {
@@ -116,7 +112,7 @@ class NUCLALayout(Layout):
         """For two actions, the JSON skeletons of view 3 are those of view 2."""
         return entry.view == "3" and entry.id.startswith(("a02", "a03"))
 
-    def skeleton(self, entry: Entry) -> "np.ndarray | None":
+    def skeleton(self, entry: Entry) -> "Array | None":
         """(frames, 20, 3) in the Kinect's frame. A frame in which it found nobody is zeros."""
         import numpy as np
 
@@ -136,7 +132,7 @@ class NUCLALayout(Layout):
         return joints
 
 
-def _read_json_skeletons(path: Path) -> "np.ndarray":
+def _read_json_skeletons(path: Path) -> Array:
     import numpy as np
 
     from rnktm_bench._support.storage import read_json
@@ -151,7 +147,7 @@ def _read_json_skeletons(path: Path) -> "np.ndarray":
     return joints
 
 
-def _nearest_person(path: Path) -> "np.ndarray | float":
+def _nearest_person(path: Path) -> "Array | float":
     import numpy as np
 
     lines = path.read_text("utf-8-sig", errors="replace").splitlines()
@@ -159,8 +155,6 @@ def _nearest_person(path: Path) -> "np.ndarray | float":
         rows = [line.split(",")[:3] for line in lines if "," in line]
         people = np.array(rows, np.float32).reshape(-1, JOINT_COUNT, 3)
     except ValueError:
-        raise InputError(
-            f"{path}: expected {JOINT_COUNT} lines of x, y, z for each person"
-        ) from None
+        raise InputError(f"{path}: expected {JOINT_COUNT} lines of x, y, z a person") from None
     depths = people[..., 2].mean(1)
     return people[depths > 0][depths[depths > 0].argmin()] if (depths > 0).any() else 0.0

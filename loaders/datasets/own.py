@@ -37,7 +37,6 @@ _COLUMNS = {
 
 
 class _OwnLayout(Layout):
-    credit = ""
     pictures = PICTURES
 
     @staticmethod

@@ -3,15 +3,12 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rnktm_bench._support.paths import names_in
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Archive, Entry, Layout, Variant, protocol
+from rnktm_bench.loaders.layout import Archive, Array, Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import ending_in, videos_among
-
-if TYPE_CHECKING:
-    import numpy as np
 
 
 class Group(NamedTuple):
@@ -107,7 +104,7 @@ class UCFSportsLayout(Layout):
         """A clip's frames, where it also has a video."""
         return path.is_dir() and any(_letters(p.name) in _GROUP_NAMES for p in path.parents[:2])
 
-    def boxes(self, entry: Entry, frames: int) -> "np.ndarray | None":
+    def boxes(self, entry: Entry, frames: int) -> "Array | None":
         """Zeros for a frame with no box."""
         import numpy as np
 

@@ -3,12 +3,12 @@
 import math
 import os
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
@@ -221,11 +221,9 @@ def _write(extraction: Extraction, path: Path) -> int:
 
 def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
     """Each array must be whole within the zip, so the rows wait in temporary files."""
-    count = 0
+    count, widths = 0, extraction.widths
     with ExitStack() as stack:
-        spools = {
-            n: stack.enter_context(tempfile.TemporaryFile(dir=scratch)) for n in extraction.widths
-        }
+        spools = {name: stack.enter_context(TemporaryFile(dir=scratch)) for name in widths}
         for chunk in extraction:
             count += len(chunk["header"])
             for name, rows in chunk.items():
@@ -233,7 +231,7 @@ def _write_npz(extraction: Extraction, file: BinaryIO, scratch: Path) -> int:
         archive = stack.enter_context(zipfile.ZipFile(file, "w"))
         for name, spool in spools.items():
             with spool, archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                shape = (count, extraction.widths[name])
+                shape = (count, widths[name])
                 header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
                 spool.seek(0)

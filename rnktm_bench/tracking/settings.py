@@ -83,12 +83,10 @@ class TrackerSettings(Record):
             Finest first. Each has a `scale`, which is the frame's size over its own, and its
             `width` and `height` in pixels.
         """
-        # Scales accumulate in float32, which decides how sizes are rounded.
-        levels: list[Level] = []
-        scale = np.float32(1)
-        while not levels or (
-            len(levels) < self.max_levels and min(height, width) / scale >= self.patch
-        ):
+        levels, scale = [], np.float32(1)
+        for _ in range(self.max_levels):
             levels.append(Level(scale, round(width / float(scale)), round(height / float(scale))))
-            scale = scale * np.float32(math.sqrt(2))
+            scale = scale * np.float32(math.sqrt(2))  # float32 decides how sizes are rounded
+            if min(height, width) / scale < self.patch:
+                break
         return levels
