@@ -17,6 +17,8 @@ from rnktm_bench.video.footage import Footage
 
 @dataclass(frozen=True)
 class Contents:
+    """What reading the clips showed. Clips are named by their indices in the catalog."""
+
     frame_counts: list[int]
     copies: dict[int, int]  # for each clip that is there twice or more, the first of them
     known_copies: list[int]  # those that the dataset comes with; they are not among `copies`
@@ -50,11 +52,8 @@ def contents_of(
     else:
         skeletons = zip(indices, map(catalog.skeleton, indices), strict=True)
         marks = {index: (len(joints), fingerprint(joints)) for index, joints in skeletons}
-    known = [
-        index
-        for index, first in _repeats(marks).items()
-        if index != first and catalog.layout.is_known_copy(catalog.entries[index])
-    ]
+    repeats = [index for index, first in _repeats(marks).items() if index != first]
+    known = [index for index in repeats if catalog.layout.is_known_copy(catalog.entries[index])]
     others = {index: marks[index] for index in sorted(marks.keys() - known)}
     counts = [count for count, _ in marks.values()]
     return Contents(counts, _repeats(others), known, [v.fingerprint for v in videos.values()])

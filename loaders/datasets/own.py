@@ -10,13 +10,21 @@ from pathlib import Path
 from rnktm_bench._support.paths import printable
 from rnktm_bench._support.tabular import one_spelling, read_table
 from rnktm_bench.errors import InputError
-from rnktm_bench.loaders.layout import Entry, Layout, Variant
+from rnktm_bench.loaders.layout import Entry, Layout, Variant, protocol
 from rnktm_bench.video.files import PICTURES, bare_name
 from rnktm_bench.video.scan import scan_footage
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PATTERN = "{label}/*"
+OWN_PROTOCOLS = (
+    protocol("own-pairwise", "pairwise", "Your clips: each view against each other"),
+    protocol(
+        "own-leave-one-view-out",
+        "leave-one-view-out",
+        "Your clips: test on each view after training on all the others",
+    ),
+)
 
 _FIELDS = ("label", "view", "subject")
 _COLUMNS = {
@@ -29,7 +37,6 @@ _COLUMNS = {
 
 
 class _OwnLayout(Layout):
-    credit = ""
     pictures = PICTURES
 
     @staticmethod
@@ -41,9 +48,8 @@ class _OwnLayout(Layout):
             names |= {field: spellings[field][row[field]] for field in _FIELDS if field in row}
             label, view, subject = (printable(names[field]) for field in _FIELDS)
             performance = row["take"] and f"{label}/{subject}/{row['take']}"
-            yield Entry(
-                printable(row["id"]), label, view, subject, "clips", row["path"], 0, 0, performance
-            )
+            clip = printable(row["id"])
+            yield Entry(clip, label, view, subject, "clips", row["path"], performance=performance)
 
 
 def _spellings(root: Path, field: str, rows: list[dict[str, str]]) -> dict[str, str]:
@@ -117,4 +123,5 @@ class CSVLayout(_OwnLayout):
 
 
 def own_layout(path: Path, pattern: str | None) -> Layout:
+    """That of a CSV file if `path` is a file, or else of a folder that follows `pattern`."""
     return CSVLayout() if path.is_file() else FolderLayout(pattern or DEFAULT_PATTERN)

@@ -3,11 +3,14 @@
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rnktm_bench._support.paths import names_in, walk
 from rnktm_bench.errors import InputError
-from rnktm_bench.video.footage import Footage
 from rnktm_bench.video.series import in_playing_order
+
+if TYPE_CHECKING:
+    from rnktm_bench.video.footage import Footage
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +28,12 @@ PICTURES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 
 
 def videos_among(names: Iterable[str]) -> list[str]:
+    """The names that have a video's extension."""
     return ending_in(_VIDEOS, names)
 
 
 def ending_in(endings: str | tuple[str, ...], names: Iterable[str]) -> list[str]:
+    """The names that, in lower case, have one of these endings."""
     return [name for name in names if name.lower().endswith(endings)]
 
 
@@ -85,7 +90,7 @@ def open_footage(
     endings: str | tuple[str, ...] = PICTURES,
     span: slice = slice(None),
     threads: int = 0,
-) -> Footage:
+) -> "Footage":
     """A video file, or the pictures of a folder in numerical order at `fps` frames a second.
 
     Only the pictures whose names have these `endings` count, and of those only the `span`.
