@@ -58,12 +58,12 @@ def test_enrichment_undoes_a_camera_on_its_side_and_shuffled_pairs_do_not(tmp_pa
     plain, shuffled, enriched = (result.mean_accuracy() for result in results)
     assert enriched >= max(plain, shuffled) + 15
     assert results[2].method_settings["descriptors"] == "shape"
-    assert "kcca (target-camera pairs) (synthetic)" in table(results)
+    assert "landmarks=200) (target-camera pairs) (synthetic)" in table(results)
 
 
 def test_pairs_of_the_training_subjects_hold_no_tested_performance(clips):
     runner = Runner(DataRequest(UNSEEN, clips), None, "training", None, 1)
-    infos = runner.source.infos
+    infos = runner.data.infos
     for fit in runner.plan.fits_by_target:
         pairs = runner._pairs.of(runner.plan, fit, infos.__getitem__)
         assert len(pairs) == 6
@@ -103,7 +103,7 @@ def test_the_command_takes_packed_videos_and_settings(clips, stereo, cli, tmp_pa
         assert cli(*command, "--kcca", f"p=32,landmarks=200,{settings},fraction={fraction}")[0] == 0
     results = load_results(tmp_path)
     assert min(result.mean_accuracy() for result in results) > 80
-    assert "kcca (fraction 0.5) (rendered pairs)" in table(results)
+    assert ", fraction=0.5) (rendered pairs)" in table(results)
 
 
 def test_pairs_with_no_common_motion_fail_with_the_cause(tiny_ixmas, tmp_path):

@@ -182,7 +182,7 @@ def test_settings_as_they_are_typed():
     clean = KCCASettings(kernel="ghi", p=512, descriptors="motion")
     assert KCCASettings.parse(" Kernel = GHI; p=512,\tdescriptors=motion,") == clean
     for text, message in (
-        ("q=1", "unknown"),
+        ("q=1", "no setting"),
         ("p=1,p=2", "twice"),
         ("d=999", "exceed"),
         ("p", "p:"),

@@ -141,8 +141,8 @@ def test_clips_resume_to_the_same_bytes_and_damage_is_named(clips, tmp_path, ref
     assert shard.read_bytes() == whole
     with pytest.raises(InputError, match="different seed"):
         generate_clips(TAKES, folder, settings=ClipSettings(clips=16, seed=1))
-    assert "--clips is for" in refused("generate", "--for", "motion-lift", "--words", 9)
-    assert "--clips is for" in refused("generate", "--clips", 9)
+    assert "no setting 'words'" in refused("generate", "--for", "motion-lift", "--words", 9)
+    assert "r-nktm has no setting 'clips'" in refused("generate", "--clips", 9)
 
 
 def test_training_learns_and_whitens(clips, tmp_path):

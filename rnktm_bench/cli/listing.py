@@ -3,7 +3,6 @@ from typing import Annotated, Literal
 
 from typer import Argument
 
-from rnktm_bench.cli.options import DATASETS
 from rnktm_bench.methods.registry import METHODS, NETWORKS, load
 
 
@@ -16,7 +15,9 @@ def list_names(
 
         rows = {name: protocol.description for name, protocol in PROTOCOLS.items()}
     elif what == "datasets":
-        rows = DATASETS
+        from rnktm_bench.loaders.registry import LAYOUTS
+
+        rows = {name: layout.description for name, layout in LAYOUTS.items()}
     else:
         rows = dict(_methods() if what == "methods" else _settings())
     for name, description in rows.items():

@@ -8,16 +8,6 @@ from typer import Option
 from rnktm_bench.errors import InputError
 from rnktm_bench.methods.registry import NETWORKS, load
 
-# Here and not with the loaders, so that help and `list` need not import those.
-DATASETS = {
-    "ixmas": "IXMAS: 11 actions in 5 synchronised views",
-    "uwa3dii": "UWA3D Multiview Activity II: 30 actions in 4 views",
-    "nucla": "Northwestern-UCLA: 10 actions in 3 views, with skeletons",
-    "ucf-sports": "UCF Sports: 150 broadcast clips of 10 sports, with boxes",
-    "ntu60": "NTU RGB+D: 60 actions in 3 views, with skeletons",
-    "ntu120": "NTU RGB+D 120: 120 actions in 3 views, with skeletons",
-}
-DATASET_NAMES = ", ".join(DATASETS)
 NETWORK_NAMES = ", ".join(NETWORKS)
 
 Data = Annotated[Path | None, Option(help="The dataset's folder.  [default: the user data folder]")]

@@ -21,7 +21,7 @@ from rnktm_bench.generators.scene.cameras import cameras_at, project
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.contents import Contents, contents_of
 from rnktm_bench.loaders.datasets.own import own_layout
-from rnktm_bench.loaders.registry import LAYOUTS, layout_name
+from rnktm_bench.loaders.registry import LAYOUTS, SKELETON_TRACKS, layout_name
 from rnktm_bench.methods.registry import Need
 from rnktm_bench.tracking.codebook import Codebook
 from rnktm_bench.tracking.tracks import TRACK_FPS, Tracks
@@ -98,7 +98,7 @@ def open_data(request: DataRequest, workers: int) -> ProtocolData:
     """The data that a protocol names."""
     protocol, data, actors, pattern, fps = request
     name = layout_name(protocol.dataset)
-    choose("dataset", name, dict.fromkeys([*LAYOUTS, "nucla-skeletons", "own", "synthetic"]))
+    choose("dataset", name, dict.fromkeys([*LAYOUTS, *SKELETON_TRACKS, "own", "synthetic"]))
     if pattern and name != "own":
         raise InputError(f"--pattern is for your own clips, and {protocol.name} is on {name}")
     if name == "synthetic":
@@ -106,8 +106,8 @@ def open_data(request: DataRequest, workers: int) -> ProtocolData:
             raise InputError(f"{protocol.name} is on a corpus, and takes no --actors or --fps")
         return _Motions(Corpus(data) if data else _angle_corpus(workers))
     catalog = partial(Catalog, root=data, subjects=actors or None, fps=fps)
-    if name == "nucla-skeletons":
-        return _Skeletons(catalog(LAYOUTS["nucla"], needs="skeletons"), workers)
+    if name in SKELETON_TRACKS:
+        return _Skeletons(catalog(SKELETON_TRACKS[name], needs="skeletons"), workers)
     if name in LAYOUTS:
         return _Videos(catalog(LAYOUTS[name]), fps is not None, workers)
     if data is None:

@@ -36,7 +36,7 @@ class Tracks:
     Examples
     --------
     >>> import numpy as np
-    >>> from rnktm_bench.tracking.tracks import Tracks
+    >>> from rnktm_bench import Tracks
     >>> tracks = Tracks(np.float32([[[0, 0], [3, 0], [3, 1]]]), np.int32([0]))
     >>> tracks.shapes().tolist()
     [[0.75, 0.0, 0.0, 0.25]]

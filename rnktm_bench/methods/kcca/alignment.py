@@ -54,7 +54,7 @@ def align_tracks(
     --------
     >>> import numpy as np
     >>> from rnktm_bench import align_tracks
-    >>> from rnktm_bench.tracking.tracks import Tracks
+    >>> from rnktm_bench import Tracks
     >>> rng = np.random.default_rng(0)
     >>> points = rng.uniform(0, 200, (200, 1, 2)) + rng.normal(0, 2, (200, 16, 2)).cumsum(1)
     >>> left = Tracks(points.astype(np.float32), np.arange(200, dtype=np.int32) // 10)

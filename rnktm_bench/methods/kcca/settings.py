@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from rnktm_bench.errors import InputError
 from rnktm_bench.methods.kcca.kernel_pca import MAX_LANDMARKS, KernelName
 from rnktm_bench.methods.settings import changed, parse_settings
 from rnktm_bench.methods.svm import SVMSettings
@@ -69,7 +70,10 @@ class KCCASettings(SVMSettings):
             Such as "kernel=ghi, p=512".
         """
         items = re.findall(r"[^,;\s]+", re.sub(r"\s*=\s*", "=", text.lower()))
-        return changed("--kcca", cls(), parse_settings(items))
+        try:
+            return changed("kcca", cls(), parse_settings(items))
+        except InputError as error:
+            raise InputError(f"--kcca: {str(error).removeprefix('kcca: ')}") from None
 
     def but(self, **changes: Any) -> Self:
         """A copy with other values.
