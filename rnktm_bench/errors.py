@@ -13,6 +13,7 @@ class InputError(ValueError):
 
 
 def is_disk_full(error: BaseException) -> bool:
+    """Whether a write failed for want of space or quota."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

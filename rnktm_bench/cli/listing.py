@@ -34,10 +34,10 @@ def _methods() -> Iterator[tuple[str, str]]:
 
 
 def _settings() -> Iterator[tuple[str, str]]:
-    from rnktm_bench.methods.choice import BuiltIn
+    from rnktm_bench.methods.choice import Choice
     from rnktm_bench.methods.settings import as_typed
 
-    rows = [(name, BuiltIn(entry).settings, {*entry.fixed}) for name, entry in METHODS.items()]
+    rows = [(name, Choice(entry).settings, {*entry.fixed}) for name, entry in METHODS.items()]
     for name, network in NETWORKS.items():
         rows.append((f"generate --for {name}", load(network.data), {"cameras"}))
         rows.append((f"train --model {name}", load(network.settings), set()))

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rnktm_bench._support.threads import thread_mapper
 from rnktm_bench.data.cache import CachedVideo, fill_cache
 from rnktm_bench.data.poses import POSE_JOINTS, Poses
 from rnktm_bench.data.protocol import Part
@@ -17,9 +16,6 @@ from rnktm_bench.tracking.profile import RECOGNITION, WHOLE_CLIP
 from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS, Tracks
 from rnktm_bench.video.footage import Excerpt
 
-T = TypeVar("T")
-
-_CLIPS_FOR_A_THREAD = 16
 _NEEDS = {"frames": "video", "skeleton": "skeletons", "keypoints": "keypoints", "boxes": "boxes"}
 
 
@@ -246,24 +242,6 @@ def derive(clips: Sequence[Clip], key: Hashable, compute: Callable[[list[Clip]],
     for clip, value in zip(new, compute(new) if new else (), strict=True):
         clip._derived[key] = value
     return [clip._derived[key] for clip in clips]
-
-
-def each(compute: Callable[[Clip], T], clips: Sequence[Clip], workers: int) -> list[T]:
-    """A value for each clip, in order, on threads if there are enough clips."""
-    with thread_mapper(workers, _CLIPS_FOR_A_THREAD) as mapper:
-        return list(mapper(compute, clips))
-
-
-def sample_rows(
-    rows_of: Callable[[Clip], np.ndarray],
-    clips: Sequence[Clip],
-    count: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """About `count` rows, from every clip alike."""
-    most = -(-count // len(clips))
-    parts = (rows_of(clip) for clip in clips)
-    return np.concatenate([rows[rng.permutation(len(rows))[:most]] for rows in parts])
 
 
 def _part_for(feature: Feature) -> Part:

@@ -17,13 +17,7 @@ from rnktm_bench._support.storage import fingerprint, read_document, write_docum
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.plan import Fit
 from rnktm_bench.evaluation.result_files import read_result
-from rnktm_bench.evaluation.results import (
-    SUFFIX,
-    Result,
-    packed,
-    unfinished_path,
-    unpacked,
-)
+from rnktm_bench.evaluation.results import SUFFIX, Result, packed, unfinished_path, unpacked
 from rnktm_bench.methods.own.files_read import are_unchanged
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from rnktm_bench._support.records import Record
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.methods.choice import BuiltIn, Choice
+from rnktm_bench.methods.choice import Choice
 from rnktm_bench.methods.registry import METHODS
 from rnktm_bench.methods.settings import Settings, settings_by_name
 
@@ -79,7 +79,7 @@ def _find(wanted: Wanted) -> Choice:
             raise InputError(f"{file}: another module is called {module}; rename the file")
         return _own(found, f"{Path(file).name}:{attribute}")
     if (name := wanted.lower()) in METHODS:
-        return BuiltIn(METHODS[name])
+        return Choice(METHODS[name])
     try:
         path = choose("method", name, {**dict.fromkeys(METHODS, ""), **installed_methods()})
     except InputError as error:

@@ -11,18 +11,18 @@ import numpy as np
 import torch
 from pydantic import Field
 from sklearn.preprocessing import normalize
-from threadpoolctl import threadpool_limits
 from torch.nn import functional
 
 from rnktm_bench._support.compiled import kernel
 from rnktm_bench._support.storage import seeded
-from rnktm_bench.data.clip import Clip, each
+from rnktm_bench.data.clip import Clip
 from rnktm_bench.data.poses import Poses
 from rnktm_bench.errors import InputError
 from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.baselines.cells import ORIENTATIONS, CellHistograms
 from rnktm_bench.methods.baselines.pose_mining import body_axes, centre, limb_states, mine_poses
+from rnktm_bench.methods.per_clip import each
 from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
 
 _CELLS = CellHistograms()
@@ -79,8 +79,7 @@ class AOG(DescriptorSVM):
         self._fit_templates(members, sight, examples)
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
-        with threadpool_limits(1):
-            return np.array(each(self._describe, clips, self.workers))
+        return each(self._describe, clips, self.workers)
 
     def _fit_geometry(self, members: np.ndarray, offsets: np.ndarray) -> None:
         """Each part's offset is a 3D Gaussian, which each view projects."""

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from rnktm_bench._support.compiled import kernel
 from rnktm_bench._support.storage import seeded
-from rnktm_bench.data.clip import Clip, each, sample_rows
+from rnktm_bench.data.clip import Clip
 from rnktm_bench.methods.base import Training
+from rnktm_bench.methods.per_clip import each, sample_rows
 from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.codebook import root_normalised
 from rnktm_bench.tracking.profile import RECOGNITION
@@ -42,8 +42,7 @@ class Hankelets(DescriptorSVM):
             nearest = (hankelets(clip.tracks().shapes()) @ self.centres.T).argmax(1)
             return np.bincount(nearest, minlength=len(self.centres))
 
-        with threadpool_limits(1):
-            return root_normalised(each(count, clips, self.workers))
+        return root_normalised(each(count, clips, self.workers))
 
 
 @kernel

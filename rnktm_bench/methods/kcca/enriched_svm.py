@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import pdist
 from sklearn.kernel_approximation import Nystroem, RBFSampler
-from threadpoolctl import threadpool_limits
 
 from rnktm_bench._support.storage import fingerprint, seeded
-from rnktm_bench.data.clip import Clip, derive, each
+from rnktm_bench.data.clip import Clip
 from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.kcca.descriptors import descriptors_of
 from rnktm_bench.methods.kcca.estimator import KCCA
 from rnktm_bench.methods.kcca.kernel_pca import KernelPCA
 from rnktm_bench.methods.kcca.settings import KCCASettings
+from rnktm_bench.methods.per_clip import each
 from rnktm_bench.methods.svm import fit_svm, margins
 
 MOST_TRACKS = {"lck": 512, "rbf-means": 512, "rck": 128}  # of a clip
@@ -97,8 +97,4 @@ class EnrichedSVM:
         def describe(clip: Clip) -> np.ndarray:
             return pool(descriptors_of(clip, self.settings, MOST_TRACKS[self.settings.svm]))
 
-        def describe_all(new: list[Clip]) -> list[np.ndarray]:
-            with threadpool_limits(1):
-                return each(describe, new, self.workers)
-
-        return np.array(derive(clips, (self._key, key), describe_all))
+        return each(describe, clips, self.workers, (self._key, key))

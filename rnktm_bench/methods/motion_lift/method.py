@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from rnktm_bench._support.storage import fingerprint
-from rnktm_bench.data.clip import Clip, derive, each
+from rnktm_bench.data.clip import Clip
 from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.methods.base import Context
 from rnktm_bench.methods.motion_lift.network import MotionLift
+from rnktm_bench.methods.per_clip import each
 from rnktm_bench.methods.rnktm.method import RNKTMMethod
 from rnktm_bench.methods.svm import SELECTION, DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.feature import Feature
@@ -38,9 +38,7 @@ class Lifted(DescriptorSVM):
         def encode(clip: Clip) -> np.ndarray:
             return self.network.encode_tracks(Tracks(**clip.feature(MotionLift.profile)))
 
-        with threadpool_limits(1):
-            key = self.facts["model"]
-            return np.array(derive(clips, key, lambda new: each(encode, new, self.workers)))
+        return each(encode, clips, self.workers, self.facts["model"])
 
 
 class WithRNKTM(Lifted):

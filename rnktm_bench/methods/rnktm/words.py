@@ -1,16 +1,15 @@
 """Bags of words: of track shapes with a network's codebook, and of HOG, HOF and MBH."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from rnktm_bench._support.storage import fingerprint, seeded
-from rnktm_bench.data.clip import Clip, derive, each, sample_rows
+from rnktm_bench.data.clip import Clip, derive
 from rnktm_bench.methods.base import Context, Method, Training
+from rnktm_bench.methods.per_clip import each, sample_rows
 from rnktm_bench.methods.rnktm.network import RNKTM, TransferNetwork, count_words
 from rnktm_bench.methods.svm import SELECTION, DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.appearance import TrackDescriptors
@@ -46,8 +45,7 @@ class ShapeWords(Method):
         def count(clip: Clip) -> np.ndarray:
             return count_words(clip.tracks(), self.codebook, self.device).astype(np.int32)
 
-        key = self.facts["codebook"]
-        return np.array(derive(clips, key, lambda new: each(count, new, self.workers)))
+        return each(count, clips, self.workers, self.facts["codebook"])
 
 
 class NetworkWords(ShapeWords, DescriptorSVM):
@@ -86,11 +84,8 @@ class AppearanceWords(ShapeWords, DescriptorSVM):
             size = self.settings.appearance_words
             return np.array([np.bincount(_nearest(*p), minlength=size) for p in pairs], np.uint16)
 
-        with threadpool_limits(1):
-            count_all = partial(each, count, workers=self.workers)
-            counts = derive(
-                clips, fingerprint(self.settings.appearance_words, *self.words), count_all
-            )
+        key = fingerprint(self.settings.appearance_words, *self.words)
+        counts = each(count, clips, self.workers, key)
         bags = root_normalised(counts).reshape(len(clips), -1)
         return np.hstack([super().describe(clips), bags])
 
