@@ -13,10 +13,12 @@ import numpy as np
 from scipy.spatial import KDTree
 from tabulate import tabulate
 
-from rnktm_bench.generators.labelled_video.cast import Role
-from rnktm_bench.generators.labelled_video.shoot import Shoot
+from rnktm_bench.generators.labelled_video.recording import Recording
+from rnktm_bench.generators.labelled_video.segments import Segment
 from rnktm_bench.generators.mocap.sources import find_source
+from rnktm_bench.generators.renderers.raster import corner_table
 from rnktm_bench.generators.renderers.zbuffer import visible_points
+from rnktm_bench.generators.scene.bodies import face_normals
 from rnktm_bench.generators.scene.cameras import aim, cameras_at, project
 from rnktm_bench.methods.kcca.alignment import align_tracks
 from rnktm_bench.tracking.appearance import MomentDescriptors
@@ -32,25 +34,23 @@ def film(take, rng):
     """For the first view and each angle: tracks, the surface's pixels, and pixels a metre."""
     azimuth, zenith = rng.uniform(0, 360), rng.uniform(70, 90)
     cameras = cameras_at(*((azimuth + angle, zenith) for angle in (0, *ANGLES)))
-    shoot = Shoot(Role(take, "", take.id, 0.5, 0.5 + SECONDS), cameras, SIZE, TRACK_FPS, 0)
-    body = shoot.body
-    corners = body.vertices[0].T[body.faces]
-    areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)), axis=1)
+    recording = Recording(Segment(take, "", take.id, 0.5, 0.5 + SECONDS), cameras, SIZE, 0)
+    scene = recording.scene
+    areas = np.linalg.norm(face_normals(scene.vertices[0].T[scene.faces]), axis=1)
     faces = rng.choice(len(areas), 8000, p=areas / areas.sum()).astype(np.int32)
     weights = rng.dirichlet(np.ones(3), len(faces)).astype(np.float32)
-    surface = np.einsum("tapc,pc->tpa", body.vertices[:, :, body.faces[faces]], weights)
-    first = aim(cameras, body.joints)[0]
-    seen = [visible_points(pose, body.faces, first, faces, weights) for pose in body.vertices]
+    surface = np.einsum("tapc,pc->tpa", scene.vertices[:, :, scene.faces[faces]], weights)
+    first, corners = aim(cameras, recording.actor.joints)[0], corner_table(scene.faces)
+    seen = [visible_points(pose, corners, first, faces, weights) for pose in scene.vertices]
     views = []
-    for view in shoot.views:
+    for view in recording.views:
         with TemporaryDirectory() as folder:
-            write_video(Path(folder, "view.mp4"), shoot.frames(view), TRACK_FPS)
+            write_video(Path(folder, "view.mp4"), recording.frames(view), TRACK_FPS)
             rows = MomentDescriptors().compute(open_footage(Path(folder, "view.mp4")))
-        truth = shoot.truth(view)
-        camera = truth["intrinsics"] @ np.c_[truth["rotation"], truth["translation"]]
-        scale = truth["intrinsics"][0, 0] / truth["skeleton"][..., 2].mean()
+        camera = scene.cameras[view]
+        scale = camera.intrinsics[0, 0] / scene.skeleton(view)[..., 2].mean()
         tracks = Tracks(rows["points"], rows["start"])
-        views.append((tracks, rows["level"], project(surface, camera), scale))
+        views.append((tracks, rows["level"], project(surface, camera.projections), scale))
     return views, seen
 
 
@@ -83,7 +83,8 @@ def film_takes(mocap, seed):
     for take in (takes[i] for i in rng.permutation(len(takes))):
         if len(take.motion().resampled(TRACK_FPS)) > (SECONDS + 0.5) * TRACK_FPS:
             views, seen = film(take, rng)
-            scenes += [(views, seen)] * all(len(view[0]) for view in views)
+            if all(len(view[0]) for view in views):
+                scenes.append((views, seen))
         if len(scenes) == TAKES:
             break
     return scenes

@@ -9,9 +9,11 @@ import numpy as np
 from rnktm_bench import RNKTM
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.generators.mocap.sources import builtin_source
-from rnktm_bench.generators.renderers.flat import Shot, draw_body
-from rnktm_bench.generators.scene.bodies import load_bodies
-from rnktm_bench.generators.scene.cameras import FIVE_CAMERAS, aim
+from rnktm_bench.generators.renderers.flat import FlatRenderer
+from rnktm_bench.generators.renderers.flat_camera import random_camera
+from rnktm_bench.generators.scene.bodies import random_body
+from rnktm_bench.generators.scene.cameras import FIVE_CAMERAS, CameraPath, aim
+from rnktm_bench.generators.scene.scene import Scene
 from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.svm import fit_svm
 from rnktm_bench.tracking.profile import RECOGNITION
@@ -23,14 +25,17 @@ TO_PIXELS = np.array([[2, 0, 96], [0, 2, 128], [0, 0, 1]])
 
 def descriptors(model, take):
     """(views, sizes, values). The costume depends on the performer alone."""
-    rng, bodies = seeded(take.subject), list(load_bodies().values())
-    rest = bodies[rng.integers(len(bodies))]
-    body = rest.perform(take.motion().resampled(TRACK_FPS))
-    look, found = Shot(rest, body, seeded(take.subject)), []
-    for camera in aim(FIVE_CAMERAS, body.joints):
-        frames = 60 + rng.standard_normal((len(body.vertices), *SIZES[0][::-1]), np.float32)
-        for vertices, frame in zip(body.vertices, frames, strict=True):
-            draw_body(vertices, body.faces, TO_PIXELS @ camera, look.greys, look.light, frame)
+    rng, look = seeded(take.subject), seeded(take.subject)
+    actor = random_body(rng).perform(take.motion().resampled(TRACK_FPS))
+    cameras = [CameraPath.fixed(matrix) for matrix in aim(FIVE_CAMERAS, actor.joints)]
+    cameras = [CameraPath(c.poses, TO_PIXELS @ c.intrinsics, SIZES[0]) for c in cameras]
+    random_camera(actor.joints, look)  # motion-lift draws a camera first, and then the costume
+    renderer, found = FlatRenderer(Scene([actor], cameras), look), []
+    empty = np.full(SIZES[0][::-1], np.nan, np.float32)
+    for view in range(len(cameras)):
+        noise = 60 + rng.standard_normal((len(actor.joints), *empty.shape), np.float32)
+        drawn = np.array(list(renderer.draw(view, empty)))
+        frames = np.where(np.isnan(drawn), noise, drawn)
         for size in SIZES:
             resized = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames)
             tracks = RECOGNITION.follow(map(cv2.convertScaleAbs, resized), TRACK_FPS)

@@ -34,9 +34,9 @@ def searches(codebook):
 
 def main(folder, *videos):
     corpus, rng = Corpus(folder), np.random.default_rng(0)
-    shots = rng.integers((len(corpus), len(corpus.cameras)), size=(2000, 2)).tolist()
+    pairs = rng.integers((len(corpus), len(corpus.cameras)), size=(2000, 2)).tolist()
     sources = {
-        "synthetic": [corpus.tracks(*shot) for shot in shots],
+        "synthetic": [corpus.tracks(*pair) for pair in pairs],
         "video": list(map(RECOGNITION.tracks, videos)),
     }
     rows, methods = [], searches(corpus.codebook)

@@ -9,7 +9,7 @@ from fabricate import source, write_takes
 
 from rnktm_bench import InputError, preview, render, verify
 from rnktm_bench.generators.labelled_video import layouts
-from rnktm_bench.generators.renderers import opengl as studio
+from rnktm_bench.generators.renderers import opengl as renderer
 from rnktm_bench.loaders import (
     IXMAS,
     NTU60,
@@ -73,7 +73,7 @@ def test_each_loader_reads_its_rendered_layout(small, layout, kind, views):
 
 
 def test_boxes_and_calibration_match_the_pixels(small, monkeypatch):
-    monkeypatch.setattr("rnktm_bench.generators.labelled_video.shoot.furnish", lambda *a: [])
+    monkeypatch.setattr("rnktm_bench.generators.renderers.opengl.random_room", lambda *a: [])
     dataset = IXMAS(small("ixmas-frames", ["kick"], size=(200, 150)))
     for index, (frames, _) in enumerate(dataset):
         truth, body = dataset.truth(index), (frames != frames[0, :, :1, :1]).any(1).numpy()
@@ -114,7 +114,7 @@ def test_every_stereo_layout_holds_the_same_pair(small):
 
 
 def test_torch_can_still_be_used_in_a_process_that_has_rendered(opengl):
-    code = f"import {studio.__name__} as s; s._trial(); import torch._dynamo"
+    code = f"import {renderer.__name__} as s; s._trial(); import torch._dynamo"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -169,7 +169,7 @@ def test_an_interrupted_render_is_refused_by_loaders_and_resumes(small, tmp_path
 
 
 def test_without_opengl_it_says_what_to_install(tmp_path, monkeypatch, refused):
-    studio.require_opengl.cache_clear()
+    renderer.require_opengl.cache_clear()
     monkeypatch.setenv("PYOPENGL_PLATFORM", "egl")
     monkeypatch.setenv("EGL_DEVICE_ID", "99")
     assert "apt install libegl1" in refused("render", "--out", tmp_path / "out")

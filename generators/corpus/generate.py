@@ -10,27 +10,21 @@ from pathlib import Path
 
 import numpy as np
 
-from rnktm_bench._support.parallel import map_processes, require_written
-from rnktm_bench._support.storage import (
-    claim_folder,
-    read_document,
-    remove_leftovers,
-    require_same,
-    seeded,
-    write_document,
-)
+from rnktm_bench._support.parallel import map_processes
+from rnktm_bench._support.storage import claim_folder, read_document, seeded, write_document
 from rnktm_bench.errors import InputError
+from rnktm_bench.generators.corpus import resume
 from rnktm_bench.generators.corpus.manifest import (
     MANIFEST_FILE,
     CorpusSettings,
     Manifest,
     SequenceEntry,
 )
-from rnktm_bench.generators.corpus.plan import TAKES, choose_takes, plan_corpus
+from rnktm_bench.generators.corpus.plan import choose_takes, plan_corpus
 from rnktm_bench.generators.corpus.reader import Corpus
+from rnktm_bench.generators.corpus.sequence import SequenceRenderer
 from rnktm_bench.generators.corpus.shard import SequenceData, shard_path, write_shard
 from rnktm_bench.generators.mocap.sources import MotionSource, Take, UpAxes
-from rnktm_bench.generators.renderers.tracks import Scene
 from rnktm_bench.tracking.codebook import Codebook
 
 log = logging.getLogger(__name__)
@@ -53,11 +47,43 @@ def generate(
     codebook: Codebook | None = None,
     workers: int | None = None,
 ) -> Corpus:
-    """Build a corpus in `out`, or finish the same one that was interrupted there.
+    """Build a multi-view corpus of tracks, or finish the same one that was interrupted.
 
-    `limit` reads only the first takes, and `exclude` leaves takes out by id. A `codebook` is
-    used in place of a new one, so that an existing model can read the histograms.
-    `up` is the files' axis that points up, such as "z" or "-y", or a mapping of take ids to axes.
+    Each take is performed by one body and watched by every camera.
+
+    Parameters
+    ----------
+    mocap : str, Path, MotionSource or None
+        A folder, a zip or one file of BVH or ASF/AMC takes. None is CMU if it has been
+        downloaded, and else the built-in motions.
+    out : str or Path
+        A new or empty folder, or that of a run with the same takes and settings.
+    settings : CorpusSettings, default=None
+        Cameras, bodies, tracks and words. None is the paper's corpus.
+    limit : int, default=None
+        Read only the first so many takes.
+    exclude : collection of str, default=()
+        Ids of takes to leave out.
+    up : str or mapping of str to str, default=None
+        The files' axis that points up, such as "z" or "-y", or the axes of some takes by id.
+        None tells it from the movement.
+    codebook : Codebook, default=None
+        Used in place of a new one, so that an existing model can read the histograms: a model's
+        or a corpus's `codebook`. Its size overrides `settings.words`.
+    workers : int, default=None
+        Processes to use; None is one for each core. The output does not depend on it.
+
+    Returns
+    -------
+    Corpus
+        The finished corpus. Its manifest lists the takes that were skipped, and why.
+
+    Examples
+    --------
+    >>> from rnktm_bench import Camera, CorpusSettings, generate
+    >>> cameras = [Camera(azimuth=azimuth, zenith=70) for azimuth in (0, 90)]
+    >>> generate("cmu-bvh", "two-views", settings=CorpusSettings(cameras=cameras, words=20))
+    Corpus('two-views': 3 sequences x 2 views)
     """
     out, settings = Path(out), settings or CorpusSettings()
     if codebook:
@@ -74,14 +100,11 @@ def generate(
             manifest = manifest.model_copy(update={"codebook": codebook.fingerprint()})
             write_document(out / MANIFEST_FILE, manifest)
 
-        shards = groupby(jobs, lambda job: job[1].shard)
-        missing = [list(group) for shard, group in shards if not shard_path(out, shard).exists()]
+        shards = {shard_path(out, n): list(g) for n, g in groupby(jobs, lambda job: job[1].shard)}
         codebook = Codebook.load(out, manifest.codebook)
         build = partial(_build_shard, out=out.absolute(), settings=settings, codebook=codebook)
-        map_processes(build, missing, workers, "Writing shards")
-        require_written(shard_path(out, entry.shard) for entry in manifest.sequences)
-        remove_leftovers(out)  # of a cluster's workers that died
-        write_document(out / MANIFEST_FILE, manifest.model_copy(update={"complete": True}))
+        resume.write_missing(build, shards, workers, "Writing shards")
+        resume.mark_complete(out / MANIFEST_FILE, manifest)
     log.info("%s%s", _summary(manifest, out), source.summary_of_others())
     return Corpus(out)
 
@@ -95,15 +118,14 @@ def _start(plan: Manifest, codebook: Codebook | None, out: Path) -> Manifest:
     if stored.codebook is None:  # stopped before it had made anything
         return plan
 
-    def identity(manifest: Manifest, reused: str | None) -> dict[str, object]:
-        return dict(manifest.settings) | {
-            TAKES: (manifest.source.fingerprint, [entry.id for entry in manifest.sequences]),
-            "rnktm-bench version": manifest.version,
-            "codebook": reused if manifest.codebook_reused else None,
-        }
-
     given = codebook.fingerprint() if codebook else None
-    require_same(out, identity(stored, stored.codebook), identity(plan, given))
+
+    def inputs(run: Manifest) -> dict[str, object]:
+        takes = run.source.fingerprint, [entry.id for entry in run.sequences]
+        reused = (run.codebook or given) if run.codebook_reused else None
+        return {resume.TAKES: takes, "codebook": reused}
+
+    resume.require_same_run(out, stored, plan, inputs)
     return plan.model_copy(update={"codebook": stored.codebook})
 
 
@@ -127,25 +149,23 @@ def _fit_codebook(jobs: list[_Job], settings: CorpusSettings, workers: int | Non
 
 def _sample_shapes(job: _Job, settings: CorpusSettings, views: int, most: int) -> np.ndarray:
     take, entry = job
-    scene, rng = Scene(take, entry.body, settings), seeded(settings.seed, "codebook", take.id)
+    sequence = SequenceRenderer(take, entry.body, settings)
+    rng = seeded(settings.seed, "codebook", take.id)
     chosen = rng.permutation(len(settings.cameras))[:views].tolist()
-    return np.concatenate([scene.tracks(view).sample(most, rng).shapes() for view in chosen])
+    return np.concatenate([sequence.tracks(view).sample(most, rng).shapes() for view in chosen])
 
 
 def _build_shard(jobs: list[_Job], out: Path, settings: CorpusSettings, codebook: Codebook) -> None:
     most = settings.track_budget if settings.stored_tracks is None else settings.stored_tracks
-    sequences = []
+    rows = []
     for take, entry in jobs:
-        scene, rng = Scene(take, entry.body, settings), seeded(settings.seed, "stored", take.id)
-        histograms, stored = np.empty((len(settings.cameras), len(codebook)), np.uint16), []
-        for view in range(len(settings.cameras)):
-            tracks = scene.tracks(view)
-            histograms[view] = codebook.histogram(tracks)
-            stored.append(tracks.sample(most, rng))
-        sequences.append(
-            SequenceData(entry, scene.body.joints, scene.projections, histograms, stored)
-        )
-    write_shard(shard_path(out, jobs[0][1].shard), sequences)
+        sequence = SequenceRenderer(take, entry.body, settings)
+        rng, counts, kept = seeded(settings.seed, "stored", take.id), [], []
+        for tracks in sequence:
+            counts.append(codebook.histogram(tracks).astype(np.uint16))
+            kept.append(tracks.sample(most, rng))
+        rows.append(SequenceData(entry, sequence.actor.joints, sequence.projections, counts, kept))
+    write_shard(shard_path(out, jobs[0][1].shard), rows)
 
 
 def _summary(manifest: Manifest, out: Path) -> str:

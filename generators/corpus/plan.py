@@ -30,9 +30,6 @@ log = logging.getLogger(__name__)
 _FRAME_VIEWS_PER_SHARD = 500_000
 _FEWEST_SHARDS = 16
 
-# How a refusal to resume names the takes, whose fingerprints also cover how they were read.
-TAKES = "takes (or an earlier version's reading of them)"
-
 
 @dataclass(frozen=True)
 class _Survey:
@@ -44,6 +41,7 @@ class _Survey:
 
 
 def check_limit(limit: int | None) -> None:
+    """Refuse a limit that would leave no take."""
     if limit is not None and limit < 1:
         raise InputError(f"limit must be at least 1, not {limit}")
 

@@ -16,11 +16,45 @@ from rnktm_bench.tracking.tracks import Tracks
 
 
 def is_corpus(folder: Path) -> bool:
+    """Whether the folder has a manifest, finished or not."""
     return (folder / MANIFEST_FILE).is_file()
 
 
 class Corpus:
-    """A finished corpus. It holds no file open, so it can be pickled and shared by workers."""
+    """A finished corpus: every sequence's histogram, tracks and joints in every view.
+
+    It holds no file open, so it can be pickled and shared by workers. `len` counts its sequences.
+
+    Parameters
+    ----------
+    folder : str or Path
+        What `generate` wrote.
+
+    Attributes
+    ----------
+    folder : Path
+        As given.
+    sequences : tuple of SequenceEntry
+        Each take's `id`, `frames` at 24 a second, `body` and `split`, and its `label` and
+        `subject` if it has them.
+    cameras : tuple of Camera
+        One for each view.
+    codebook : Codebook
+        The words that the histograms count.
+    manifest : Manifest
+        All of manifest.json, with the `settings`, the `source` and the `skipped` takes.
+
+    Examples
+    --------
+    >>> from rnktm_bench import Corpus
+    >>> corpus = Corpus("corpus")
+    >>> corpus.histograms().shape == (len(corpus), len(corpus.cameras), len(corpus.codebook))
+    True
+    >>> corpus.tracks(0, 1).points.shape[1:]
+    (16, 2)
+    >>> corpus.joints(0).shape[1:]
+    (17, 3)
+    """
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
@@ -33,11 +67,8 @@ class Corpus:
         self.sequences = self.manifest.sequences
         self.cameras = self.manifest.settings.cameras
         self._shards: dict[int, Shard] = {}
-        self._shard_sizes: Counter[int] = Counter()
-        self._rows = []
-        for sequence in self.sequences:
-            self._rows.append(self._shard_sizes[sequence.shard])
-            self._shard_sizes[sequence.shard] += 1
+        self._shard_sizes = Counter(sequence.shard for sequence in self.sequences)
+        self._rows = [row for size in self._shard_sizes.values() for row in range(size)]
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -46,10 +77,23 @@ class Corpus:
         return f"Corpus({str(self.folder)!r}: {len(self)} sequences x {len(self.cameras)} views)"
 
     def fingerprint(self) -> str:
+        """Identify the corpus by its manifest.
+
+        Returns
+        -------
+        str
+            A short hash, which changes with the takes, settings and codebook.
+        """
         return fingerprint(self.manifest)
 
     def actions(self) -> tuple[str, ...]:
-        """The action labels, in the order in which they first appear."""
+        """List the action labels. Only the built-in motions have them; others are refused.
+
+        Returns
+        -------
+        tuple of str
+            In the order in which they first appear.
+        """
         if not all(sequence.label and sequence.subject for sequence in self.sequences):
             raise InputError(
                 f"{self.folder}: its motions have no action labels; the built-in ones do"
@@ -57,17 +101,34 @@ class Corpus:
         return tuple(dict.fromkeys(str(sequence.label) for sequence in self.sequences))
 
     def histograms(self) -> np.ndarray:
-        """Word counts (sequences, views, words) as uint16."""
+        """Read every histogram.
+
+        Returns
+        -------
+        ndarray of shape (sequences, views, words), uint16
+            How many tracks are nearest to each word.
+        """
         counts = np.empty((len(self), len(self.cameras), len(self.codebook)), np.uint16)
         for sequence, rows in enumerate(counts):
             self._shard_of(sequence).histograms_into([self._slot(sequence, 0)], [rows])
         return counts
 
-    def histograms_of(self, shots: Sequence[tuple[int, int]]) -> np.ndarray:
-        """Word counts (shots, words) for pairs of a sequence and a view."""
-        counts = np.empty((len(shots), len(self.codebook)), np.uint16)
+    def histograms_of(self, pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+        """Read some histograms, opening each shard once.
+
+        Parameters
+        ----------
+        pairs : sequence of (int, int)
+            Each a sequence and a view.
+
+        Returns
+        -------
+        ndarray of shape (pairs, words), uint16
+            Word counts, in the order given.
+        """
+        counts = np.empty((len(pairs), len(self.codebook)), np.uint16)
         reads: dict[int, tuple[list[int], list[np.ndarray]]] = defaultdict(lambda: ([], []))
-        for (sequence, view), row in zip(shots, counts, strict=True):
+        for (sequence, view), row in zip(pairs, counts, strict=True):
             slots, rows = reads[self.sequences[sequence].shard]
             slots.append(self._slot(sequence, view))
             rows.append(row)
@@ -76,24 +137,76 @@ class Corpus:
         return counts
 
     def tracks(self, sequence: int, view: int) -> Tracks:
-        """The stored tracks: a sample of those counted, unless all were asked for."""
+        """Read the stored tracks: a sample of those counted, unless all were asked for.
+
+        Parameters
+        ----------
+        sequence : int
+            A position in `sequences`.
+        view : int
+            A position in `cameras`.
+
+        Returns
+        -------
+        Tracks
+            `points` (tracks, 16, 2) in pixels from the picture's centre, with x right and y down,
+            and `start` (tracks,), the frame of each first point.
+        """
         shard, slot = self._shard_of(sequence), self._slot(sequence, view)
         rows = shard.rows("track_offsets", slot, slot + 2).tolist()
         moves = [shard.rows("track_origin", *rows)[:, None], shard.rows("track_steps", *rows)]
         return Tracks(np.cumsum(np.concatenate(moves, 1), axis=1), shard.rows("track_start", *rows))
 
     def joints(self, sequence: int, view: int | None = None) -> np.ndarray:
-        """Positions (frames, joints, 3) in metres, in the world or in one camera's frame."""
+        """Read a sequence's skeleton.
+
+        Parameters
+        ----------
+        sequence : int
+            A position in `sequences`.
+        view : int, default=None
+            The camera in whose frame to give it: x right, y down and z ahead. None is the
+            world's, with Y up.
+
+        Returns
+        -------
+        ndarray of shape (frames, 17, 3), float32
+            Metres. `manifest.joints` names the joints.
+        """
         shard, row = self._shard_of(sequence), self._rows[sequence]
         world = shard.rows("joints", *shard.rows("joint_offsets", row, row + 2).tolist())
         return world if view is None else in_camera_frame(world, self.projections(sequence)[view])
 
     def projections(self, sequence: int) -> np.ndarray:
-        """Camera matrices (views, 3, 4), for `cameras.project`."""
+        """Read a sequence's camera matrices.
+
+        Parameters
+        ----------
+        sequence : int
+            A position in `sequences`.
+
+        Returns
+        -------
+        ndarray of shape (views, 3, 4), float32
+            Each takes [x, y, z, 1] in the world to [u d, v d, d], where u and v are the tracks'
+            pixels and d is the depth in metres.
+        """
         row = self._rows[sequence]
         return self._shard_of(sequence).rows("projections", row, row + 1)[0]
 
     def shard(self, number: int) -> Shard:
+        """Open one of the corpus's files, and check that it belongs here.
+
+        Parameters
+        ----------
+        number : int
+            The `shard` of one of the `sequences`.
+
+        Returns
+        -------
+        Shard
+            A reader of its rows, which is kept for later calls.
+        """
         if number not in self._shards:
             shape = (self._shard_sizes[number], len(self.cameras), len(self.codebook))
             self._shards[number] = Shard(shard_path(self.folder.absolute(), number), shape)

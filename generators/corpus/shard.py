@@ -31,15 +31,17 @@ class SequenceData:
     entry: SequenceEntry
     joints: np.ndarray  # (frames, joints, 3)
     projections: np.ndarray  # (views, 3, 4)
-    histograms: np.ndarray  # (views, words)
+    histograms: list[np.ndarray]  # (words,) for each view
     tracks: list[Tracks]  # for each view
 
 
 def shard_path(folder: Path, shard: int) -> Path:
+    """Where a corpus keeps the shard with this number."""
     return folder / "shards" / f"shard-{shard:05}.h5"
 
 
 def write_shard(path: Path, sequences: list[SequenceData]) -> None:
+    """Write atomically, with the datasets that docs/generate.md lists."""
     views = [tracks for sequence in sequences for tracks in sequence.tracks]
     tracks = Tracks.join(views)
     # Built in memory: HDF5 then needs no file locks, and a full disk is an ordinary OSError.
@@ -86,6 +88,7 @@ class Shard:
             self._refuse()
 
     def rows(self, name: str, start: int, stop: int) -> np.ndarray:
+        """`array[start:stop]` of the dataset with this name."""
         offset, dtype, shape = self._arrays[name]
         if not 0 <= start <= stop <= shape[0]:
             self._refuse()

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from rnktm_bench import __version__
 from rnktm_bench._support.parallel import map_processes
-from rnktm_bench._support.storage import claim_folder, read_document, require_same, write_document
+from rnktm_bench._support.storage import claim_folder, read_document, write_document
 from rnktm_bench.errors import InputError, choose
-from rnktm_bench.generators.corpus.plan import TAKES, check_limit
-from rnktm_bench.generators.labelled_video.cast import Role, assign, labelled_roles
+from rnktm_bench.generators.corpus import resume
+from rnktm_bench.generators.corpus.plan import check_limit
 from rnktm_bench.generators.labelled_video.layouts import RENDER_LAYOUTS
-from rnktm_bench.generators.labelled_video.shoot import Shoot
+from rnktm_bench.generators.labelled_video.recording import Recording
+from rnktm_bench.generators.labelled_video.segments import Segment, assign, labelled_segments
 from rnktm_bench.generators.mocap.sources import MotionSource, UpAxes, builtin_source, find_source
 from rnktm_bench.generators.renderers.opengl import require_opengl
 from rnktm_bench.generators.scene.cameras import Camera
@@ -22,7 +23,7 @@ from rnktm_bench.loaders.rendered import RENDER_FILE, RenderedTake, Rendering, R
 
 log = logging.getLogger(__name__)
 
-_FINISHED = ".finished"  # holds an empty file for each role that is done, until all are
+_FINISHED = ".finished"  # holds an empty file for each segment that is done, until all are
 
 
 def render(
@@ -39,11 +40,55 @@ def render(
     seed: int = 0,
     workers: int | None = None,
 ) -> Path:
-    """Render takes into `out` in a dataset's layout, or finish the same run that stopped there.
+    """Render labelled multi-view video in a dataset's layout, or finish the same run.
 
-    Without `mocap`, the built-in motions are rendered. `labels` is a CSV file of take and label,
-    and optionally subject, start and end. `size` is the width and height.
-    `up` is the files' axis that points up, such as "z" or "-y", or a mapping of take ids to axes.
+    Each clip gets a `*.truth.npz` of skeletons, boxes and calibration. It needs the `render`
+    extra and OpenGL, but no screen or GPU.
+
+    Parameters
+    ----------
+    mocap : str, Path, MotionSource or None
+        A folder, a zip or one file of BVH or ASF/AMC takes, labelled by their folders' names.
+        None is the built-in motions.
+    out : str or Path
+        A new or empty folder, or that of a run with the same takes and settings.
+    layout : str, default="folders"
+        One of "folders", "ixmas", "ixmas-frames", "uwa3dii", "nucla", "nucla-frames",
+        "nucla-skeletons", "ucf-sports", "ntu60", "ntu120", "stereo", "stereo-frames",
+        "side-by-side" and "top-and-bottom". It sets the files' names and the frame rate.
+    labels : str or Path, default=None
+        A CSV file of take and label, and optionally subject, and start and end in seconds. Only
+        its rows are rendered.
+    actions : collection of str, default=None
+        Render only these labels.
+    limit : int, default=None
+        Render only the first so many takes.
+    cameras : sequence of Camera, default=None
+        In place of the layout's, and as many, except for "folders", "ucf-sports" and
+        "stereo-frames".
+    size : (int, int), default=None
+        Width and height in pixels, each 32 to 4,096. None is the layout's.
+    up : str or mapping of str to str, default=None
+        The files' axis that points up, such as "z" or "-y", or the axes of some takes by id.
+        None tells it from the movement.
+    seed : int, default=0
+        Picks each subject's body, clothes and room.
+    workers : int, default=None
+        Processes to use; None is one for each core. The output does not depend on it.
+
+    Returns
+    -------
+    Path
+        `out`.
+
+    Examples
+    --------
+    >>> from rnktm_bench import render
+    >>> from rnktm_bench.loaders import ClipCSV
+    >>> folder = render(None, "one-kick", actions=["kick"], limit=1, size=(64, 48))
+    >>> clips = ClipCSV(folder / "clips.csv")
+    >>> len(clips), clips.truth(0)["intrinsics"].shape
+    (5, (3, 3))
     """
     out, chosen = Path(out), choose("layout", layout, RENDER_LAYOUTS)
     cameras = tuple(cameras or chosen.cameras)
@@ -63,35 +108,40 @@ def render(
     )
     source = builtin_source() if mocap is None else mocap
     source = (source if isinstance(source, MotionSource) else find_source(source)).with_up(up)
-    wanted = labelled_roles(source, Path(labels) if labels else None, actions)[:limit]
+    wanted = labelled_segments(source, labels, actions, chosen.fps)[:limit]
     backend = require_opengl()
     log.info("Source: %s; %d takes. Drawing with %s", source, len(wanted), backend)
 
     with claim_folder(out, RENDER_FILE):
-        roles = assign(_readable(wanted, settings.fps, workers), chosen.slots, chosen.fits)
+        segments = assign(_readable(wanted, workers), chosen.classes, chosen.fits)
         plan = Rendering(
             complete=False,
             version=__version__,
             backend=backend,
             source=str(source),
             settings=settings,
-            takes=tuple(map(_record, roles)),
+            takes=tuple(map(_record, segments)),
         )
-        if not _start(plan, out).complete:
+        if not (out / RENDER_FILE).exists():
+            write_document(out / RENDER_FILE, plan)
+        stored = read_document(out / RENDER_FILE, Rendering)
+        resume.require_same_run(out, stored, plan, lambda run: {resume.TAKES: run.takes})
+        if not stored.complete:
             (out / _FINISHED).mkdir(exist_ok=True)
-            jobs = [(i, r) for i, r in enumerate(roles) if not (out / _FINISHED / str(i)).exists()]
-            map_processes(partial(_shoot, settings, out.absolute()), jobs, workers, "Rendering")
-            chosen.finish(roles, len(cameras), out)
-            write_document(out / RENDER_FILE, plan.model_copy(update={"complete": True}))
+            write = partial(_write, settings, out.absolute())
+            jobs = {out / _FINISHED / str(job[0]): job for job in enumerate(segments)}
+            resume.write_missing(write, jobs, workers, "Rendering")
+            chosen.finish(segments, len(cameras), out)
+            resume.mark_complete(out / RENDER_FILE, plan)
         shutil.rmtree(out / _FINISHED, ignore_errors=True)
-    summary = f"Wrote {len(roles)} synthetic takes to {out} in the layout {layout}"
+    summary = f"Wrote {len(segments)} synthetic takes to {out} in the layout {layout}"
     log.info("%s%s", summary, source.summary_of_others())
     return out
 
 
-def _readable(roles: list[Role], fps: float, workers: int | None) -> list[Role]:
-    measured = map_processes(partial(_measure, fps), roles, workers, "Reading takes")
-    sound = [role for role in measured if isinstance(role, Role)]
+def _readable(segments: list[Segment], workers: int | None) -> list[Segment]:
+    measured = map_processes(_measure, segments, workers, "Reading takes")
+    sound = [segment for segment in measured if isinstance(segment, Segment)]
     if not sound:
         raise InputError(f"no usable take ({measured[-1]})")
     for fault in measured:
@@ -100,41 +150,29 @@ def _readable(roles: list[Role], fps: float, workers: int | None) -> list[Role]:
     return sound
 
 
-def _measure(fps: float, role: Role) -> Role | str:
+def _measure(segment: Segment) -> Segment | str:
     try:
-        return replace(role, frames=len(role.motion(fps)))
+        return replace(segment, frames=len(segment.motion()))
     except InputError as error:
         return str(error)
 
 
-def _record(role: Role) -> RenderedTake:
+def _record(segment: Segment) -> RenderedTake:
     return RenderedTake(
-        id=role.take.id,
-        fingerprint=role.take.fingerprint(),
-        action=role.action,
-        filed_under=role.slot,
-        subject=role.subject,
-        start=role.start,
-        frames=role.frames,
+        id=segment.take.id,
+        fingerprint=segment.take.fingerprint(),
+        action=segment.action,
+        filed_under=segment.filed_under,
+        subject=segment.subject,
+        start=segment.start,
+        frames=segment.frames,
     )
 
 
-def _start(plan: Rendering, out: Path) -> Rendering:
-    """The record of an earlier run here with the same plan, or else the plan, now stored."""
-    if not (out / RENDER_FILE).exists():
-        write_document(out / RENDER_FILE, plan)
-    stored = read_document(out / RENDER_FILE, Rendering)
-
-    def identity(rendering: Rendering) -> dict[str, object]:
-        facts = {TAKES: rendering.takes, "rnktm-bench version": rendering.version}
-        return dict(rendering.settings) | facts
-
-    require_same(out, identity(stored), identity(plan))
-    return stored
-
-
-def _shoot(settings: RenderSettings, out: Path, job: tuple[int, Role]) -> None:
+def _write(settings: RenderSettings, out: Path, job: tuple[int, Segment]) -> None:
+    (number, segment), size = job, (settings.width, settings.height)
     cameras = [Camera(**camera) for camera in settings.cameras]
-    shoot = Shoot(job[1], cameras, (settings.width, settings.height), settings.fps, settings.seed)
-    RENDER_LAYOUTS[settings.layout].write(shoot, out)
-    (out / _FINISHED / str(job[0])).touch()
+    recording = Recording(segment, cameras, size, settings.seed)
+    for view in recording.views:
+        RENDER_LAYOUTS[settings.layout].write(recording, view, out)
+    (out / _FINISHED / str(number)).touch()

@@ -22,18 +22,12 @@ _BUILT_IN_PERFORMERS = 16  # enough to be left when the usual ten are tested
 
 @dataclass(frozen=True)
 class _Middle:
-    """The middle seconds of a take. It has no label, and its id for a subject, to vary the body."""
+    """The middle seconds of a take. Each has a subject of its own, to vary the body."""
 
     take: Take
+    id: str
+    subject: str
     label = "pairs"
-
-    @property
-    def id(self) -> str:
-        return self.take.id
-
-    @property
-    def subject(self) -> str:
-        return fingerprint(self.id)
 
     def fingerprint(self) -> str:
         return self.take.fingerprint()
@@ -53,7 +47,7 @@ def render_stereo_set(
     if not allowed:
         raise InputError(f"{source.name}: every take is tested, so none is left to render pairs of")
     rows = sorted(seeded("stereo set").permutation(len(allowed))[:TAKES])
-    takes = [_Middle(allowed[row]) for row in rows]
+    takes = [_Middle(t, t.id, fingerprint(t.id)) for t in (allowed[row] for row in rows)]
     contents = [(take.id, take.fingerprint()) for take in takes]
     folder = cache_dir() / "stereo" / fingerprint(__version__, contents, SECONDS, SIZE, CAMERAS)
     with hold_lock(folder.parent, wait=True):

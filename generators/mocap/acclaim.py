@@ -36,11 +36,14 @@ class Bone:
 
 @dataclass(frozen=True)
 class Skeleton:
+    """An ASF file's bones by name, and whether its angles are in degrees."""
+
     bones: dict[str, Bone]  # parents come before their children
     degrees: bool
 
 
 def parse_asf(text: str) -> Skeleton:
+    """The bones that the hierarchy joins to the root. An error names the line at fault."""
     bones = {"root": Bone()}
     children: dict[str, list[str]] = {}
     bone, is_named, section, degrees = bones["root"], True, "", True

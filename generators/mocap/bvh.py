@@ -27,6 +27,7 @@ _TIMING = re.compile(
 
 
 def parse_bvh(text: str) -> Capture:
+    """A whole file, at the rate that it states. An error names the line at fault."""
     motion = _MOTION.search(text)
     if motion is None:
         raise InputError("not a complete BVH file: it has no MOTION section")

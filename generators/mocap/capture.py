@@ -64,6 +64,7 @@ class Capture:
 
     @cached_property
     def children(self) -> list[list[int]]:
+        """For each joint, those that hang directly from it."""
         children: list[list[int]] = [[] for _ in self.parents]
         for joint, parent in enumerate(self.parents):
             if parent >= 0:

@@ -58,7 +58,7 @@ class Motion:
         return len(self.root)
 
     def __getitem__(self, frames: slice) -> "Motion":
-        return Motion(self.rotations[frames], self.root[frames], self.fps / (frames.step or 1))
+        return Motion(self.rotations[frames], self.root[frames], self.fps / abs(frames.step or 1))
 
     def limb_directions(self) -> np.ndarray:
         """Unit vectors (frames, 8, 3) along the upper arms, forearms, thighs and shins."""
@@ -67,9 +67,7 @@ class Motion:
     def facing_forward(self) -> "Motion":
         """Turned about the vertical, so that the hips face +Z in the first frame."""
         left = self.rotations[0, JOINT["pelvis"]] @ LEFT
-        heading = np.arctan2(-left[2], left[0])
-        cos, sin = np.cos(heading), np.sin(heading)
-        return self.turned(np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]]))
+        return self.turned(yaw(-np.arctan2(-left[2], left[0])))
 
     def turned(self, turn: np.ndarray) -> "Motion":
         """The same movement in a world turned by a rotation (3, 3)."""
@@ -114,6 +112,12 @@ class Motion:
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors scaled to length 1 along the last axis; zero stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def yaw(angle: float) -> np.ndarray:
+    """The rotation about the vertical that turns +Z towards +X by so many radians."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
 
 
 def shortest_turn(source: np.ndarray, target: np.ndarray) -> np.ndarray:

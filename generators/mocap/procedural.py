@@ -122,15 +122,6 @@ class ProceduralTake:
         return Motion(rotations, root_from_feet(rotations), TRACK_FPS)
 
 
-def builtin_takes(performers: int = 10, repetitions: int = 3) -> list[ProceduralTake]:
-    return [
-        ProceduralTake(action, f"performer{performer:02}", repetition)
-        for repetition in range(1, repetitions + 1)
-        for performer in range(1, performers + 1)
-        for action in SCRIPTS
-    ]
-
-
 def _rotations(angles: dict[str, np.ndarray], left_handed: bool) -> np.ndarray:
     def turn(axes: str, *by: np.ndarray) -> Rotation:
         return Rotation.from_euler(axes, np.stack(by, axis=1), degrees=True)

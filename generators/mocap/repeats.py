@@ -23,7 +23,6 @@ def signature(motion: Motion) -> np.ndarray:
 def find_repeats(signatures: list[np.ndarray]) -> dict[int, int]:
     """For each take that repeats an earlier one, the index of the first."""
     originals: dict[int, int] = {}
-    if signatures:
-        for first, second in sorted(KDTree(np.array(signatures)).query_pairs(_TOLERANCE)):
-            originals.setdefault(second, originals.get(first, first))
+    for first, second in sorted(KDTree(np.array(signatures)).query_pairs(_TOLERANCE)):
+        originals.setdefault(second, originals.get(first, first))
     return originals

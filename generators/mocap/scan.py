@@ -21,6 +21,7 @@ class Tokens(NamedTuple):
 
 
 def scan(text: str) -> Tokens:
+    """Every token of the text, in order."""
     characters = np.frombuffer(f"{text}\n".encode(errors="replace"), np.uint8)
     parts, at = [], 0
     while at < len(characters):

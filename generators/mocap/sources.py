@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -10,7 +11,7 @@ from rnktm_bench.errors import InputError, choose
 from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.generators.mocap.gravity import UP_AXES
 from rnktm_bench.generators.mocap.motion import Motion
-from rnktm_bench.generators.mocap.procedural import builtin_takes
+from rnktm_bench.generators.mocap.procedural import SCRIPTS, ProceduralTake
 from rnktm_bench.generators.mocap.takes import MocapTake, decode_text, scan_takes
 
 UpAxes = str | Mapping[str, str] | None  # one for every take, or one for each of some takes by id
@@ -20,17 +21,28 @@ class Take(Protocol):
     """One recording. It is picklable, and reads nothing until asked."""
 
     @property
-    def id(self) -> str: ...
+    def id(self) -> str:
+        """Unique within its source."""
+
     @property
-    def label(self) -> str | None: ...
+    def label(self) -> str | None:
+        """The action, if it is known."""
+
     @property
-    def subject(self) -> str | None: ...
-    def fingerprint(self) -> str: ...
-    def motion(self) -> Motion: ...
+    def subject(self) -> str | None:
+        """The performer, if known."""
+
+    def fingerprint(self) -> str:
+        """A short hash of everything that decides the motion."""
+
+    def motion(self) -> Motion:
+        """At its true rate. Raises InputError if it cannot be read."""
 
 
 @dataclass(frozen=True)
 class MotionSource:
+    """Takes, and where they came from. `find_source` and `builtin_source` make one."""
+
     kind: Literal["cmu", "files", "built-in"]
     name: str
     takes: Sequence[Take]
@@ -64,7 +76,10 @@ class MotionSource:
 
 
 def builtin_source(performers: int = 10, repetitions: int = 3) -> MotionSource:
-    return MotionSource("built-in", "procedural", builtin_takes(performers, repetitions))
+    """Keyframed takes of the 11 IXMAS actions, labelled with their action and performer."""
+    order = product(range(1, repetitions + 1), range(1, performers + 1), SCRIPTS)
+    takes = [ProceduralTake(action, f"performer{who:02}", again) for again, who, action in order]
+    return MotionSource("built-in", "procedural", takes)
 
 
 def find_source(
@@ -76,15 +91,13 @@ def find_source(
     """
     frame_rates = frame_rates or {}
     if mocap is None and not cmu.archive_path().exists():
-        source = builtin_source()
-        unknown = set(frame_rates)
+        source, unknown = builtin_source(), set(frame_rates)
     else:
         path = cmu.archive_path() if mocap is None else Path(mocap)
         takes, others = scan_takes(path)
         takes = [replace(take, fps=frame_rates.get(take.id)) for take in takes]
-        source = MotionSource(
-            "cmu" if mocap is None else "files", printable(path.resolve().name), takes, others
-        )
+        name = printable(path.resolve().name)
+        source = MotionSource("cmu" if mocap is None else "files", name, takes, others)
         unknown = frame_rates.keys() - {take.id for take in takes}
     if unknown:
         raise InputError(f"{source.name}: no file of the take {min(unknown)!r} to set a rate for")

@@ -66,10 +66,9 @@ class MocapTake:
         if abs(capture.fps - cmu.USUAL_RATE) > 0.1:
             return capture
         # The BVH conversions of CMU write 120 fps into every file, whatever its true rate.
-        is_cmu = cmu.is_cmu_skeleton(capture.offsets)
-        return replace(
-            capture, fps=cmu.capture_rate(self.member.stem) if is_cmu else cmu.USUAL_RATE
-        )
+        if cmu.is_cmu_skeleton(capture.offsets):
+            return replace(capture, fps=cmu.capture_rate(self.member.stem))
+        return replace(capture, fps=cmu.USUAL_RATE)
 
     def _amc(self, text: str) -> Capture:
         if len(self.skeletons) != 1:

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -13,10 +13,14 @@ import numpy as np
 
 from rnktm_bench.errors import InputError, require_extra
 from rnktm_bench.generators.mocap.motion import unit
-from rnktm_bench.generators.scene.appearance import Surface
+from rnktm_bench.generators.scene.appearance import Surface, random_clothes, random_room
+from rnktm_bench.generators.scene.bodies import Actor, vertex_normals
+from rnktm_bench.generators.scene.cameras import NEAREST_METRES, CameraPath, position_of
+from rnktm_bench.generators.scene.scene import Scene
 
 _LIGHT = unit(np.array([0.3, 1.0, 0.6]))
 _TO_OPENGL_AXES = np.diag([1.0, -1.0, -1.0, 1.0])
+_METRES_TO_THE_WALLS = 2.0
 _TRIAL_SECONDS = 120
 
 
@@ -40,34 +44,50 @@ def require_opengl() -> str:
     )
 
 
-def film(
-    room: Sequence[Surface],
-    clothes: Surface,
-    poses: Iterable[tuple[np.ndarray, np.ndarray]],
-    intrinsics: np.ndarray,
-    camera_pose: np.ndarray,
-    size: tuple[int, int],
-) -> Iterator[np.ndarray]:
-    """An RGB frame for each pose, which is the positions and normals of the clothes' corners."""
+class OpenGLRenderer:
+    """Gives a scene's actors random clothes, and builds a room round the first of them."""
+
+    def __init__(self, scene: Scene, rng: np.random.Generator) -> None:
+        self.scene = scene
+        self.clothes = [random_clothes(actor.body, rng) for actor in scene.actors]
+        centre = scene.actors[0].joints.mean((0, 1))
+        inside = [position_of(camera.poses) for camera in scene.cameras]
+        inside += [actor.joints for actor in scene.actors[1:]]
+        reach = max(np.linalg.norm(points - centre, axis=-1).max() for points in inside)
+        self.room = random_room(centre, float(reach) + _METRES_TO_THE_WALLS, rng)
+
+    def render(self, view: int) -> Iterator[np.ndarray]:
+        """RGB uint8 frames of the camera's size."""
+        world, camera = _open()[0].Scene(bg_color=(0.5, 0.5, 0.5)), self.scene.cameras[view]
+        for surface in self.room:
+            world.add(_mesh(surface.corners, surface.uv, None, _material(surface)))
+        worn = [(clothes.uv, _material(clothes)) for clothes in self.clothes]
+        for frame in range(len(self.scene.vertices)):
+            meshes = [_lit(actor, frame, *worn[i]) for i, actor in enumerate(self.scene.actors)]
+            yield _draw(world, meshes, camera.at(frame))
+
+
+def _lit(actor: Actor, frame: int, uv: np.ndarray, material: Any) -> Any:
+    """Lit here, a corner at a time: a software driver is far slower at it, a pixel at a time."""
+    points, faces = actor.vertices[frame].T, actor.body.faces
+    light = 0.72 + 0.28 * unit(vertex_normals(points, faces))[faces.ravel()] @ _LIGHT
+    return _mesh(points[faces.ravel()], uv, np.tile(light[:, None], 3), material)
+
+
+def _draw(world: Any, meshes: list[Any], camera: CameraPath) -> np.ndarray:
+    """One frame of pyrender's scene, with some meshes in it for this frame only."""
     pyrender, renderer = _open()
-    scene = pyrender.Scene(bg_color=(0.5, 0.5, 0.5))
     # OpenGL counts pixels from their corners, and the calibration from their centres.
-    camera = pyrender.IntrinsicsCamera(
-        *intrinsics.diagonal()[:2], *intrinsics[:2, 2] + 0.5, znear=0.2, zfar=5000
-    )
-    to_world = np.linalg.inv(np.vstack([camera_pose, (0, 0, 0, 1)])) @ _TO_OPENGL_AXES
-    scene.add(camera, pose=to_world)
-    for surface in room:
-        scene.add(_mesh(surface.corners, surface.uv, None, _material(surface)))
-    material = _material(clothes)
-    for corners, normals in poses:
-        # Lit here, a corner at a time: a software driver is far slower at it, a pixel at a time.
-        light = 0.72 + 0.28 * normals @ _LIGHT
-        node = scene.add(_mesh(corners, clothes.uv, np.tile(light[:, None], 3), material))
-        renderer.viewport_width, renderer.viewport_height = size
-        flags = pyrender.RenderFlags.FLAT | pyrender.RenderFlags.SKIP_CULL_FACES
-        yield np.ascontiguousarray(renderer.render(scene, flags)[0])
-        scene.remove_node(node)
+    focal, centre = camera.intrinsics.diagonal()[:2], camera.intrinsics[:2, 2] + 0.5
+    lens = pyrender.IntrinsicsCamera(*focal, *centre, znear=NEAREST_METRES, zfar=5000)
+    to_world = np.linalg.inv(np.vstack([camera.poses, (0, 0, 0, 1)])) @ _TO_OPENGL_AXES
+    nodes = [world.add(lens, pose=to_world), *map(world.add, meshes)]
+    renderer.viewport_width, renderer.viewport_height = camera.size
+    flags = pyrender.RenderFlags.FLAT | pyrender.RenderFlags.SKIP_CULL_FACES
+    frame = np.ascontiguousarray(renderer.render(world, flags)[0])
+    for node in nodes:
+        world.remove_node(node)
+    return frame
 
 
 @cache
@@ -99,7 +119,8 @@ def _mesh(corners: np.ndarray, uv: np.ndarray, colours: np.ndarray | None, mater
 def _trial() -> str:
     corners = np.array([(-9.0, -9, 1), (9, -9, 1), (0, 9, 1)])
     red = Surface(corners, np.zeros((3, 2)), np.full((4, 4, 3), (255, 0, 0), np.uint8))
-    (frame,) = film([], red, [(corners, np.tile(_LIGHT, (3, 1)))], np.eye(3), np.eye(3, 4), (8, 8))
+    mesh = _mesh(corners, red.uv, np.ones((3, 3)), _material(red))
+    frame = _draw(_open()[0].Scene(), [mesh], CameraPath(np.eye(3, 4), np.eye(3), (8, 8)))
     if not frame[0, 0, 0] > 200 > frame[0, 0, 1]:
         raise RuntimeError("the trial frame came out blank")
     from OpenGL import GL

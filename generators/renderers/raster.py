@@ -1,4 +1,4 @@
-"""A coarse z-buffer of one body in one frame."""
+"""A coarse z-buffer round one actor in one frame, with whatever of the others falls in it."""
 
 from typing import Any, NamedTuple
 
@@ -6,20 +6,23 @@ import numpy as np
 
 from rnktm_bench._support.compiled import inlined, kernel
 from rnktm_bench._support.simd import LANES, Float, Integer, Memory, Value, padded, vectorised
+from rnktm_bench.generators.scene.cameras import NEAREST_METRES
 
-# The buffer follows the body: a cell is this wide at the body's depth.
+# The buffer follows the actor: a cell is this wide at the actor's depth.
 CELL_METRES = 0.02
 
 _SIDE = 160
 _TILE_COLUMNS, _TILE_ROWS = 4, 2  # the cells of a tile are the lanes of one vector
 _FACTS = 12  # that are worked out for each face before it is drawn
 
+Span = tuple[int, int]  # a first vertex, and the one after the last
+
 
 class Buffers(NamedTuple):
     """Several z-buffers. Cell centres are at whole coordinates."""
 
     # (buffers, vertices, 4): x and y in cells, nearness (1 / depth), and how much nearer it is
-    # than the farthest vertex.
+    # than the actor's farthest vertex.
     screen: np.ndarray
     # (buffers, cells), tile by tile: that excess as a float's bits, with the face in the lowest.
     # The largest integer is then the nearest face, and 0 is none.
@@ -37,6 +40,7 @@ def corner_table(faces: np.ndarray) -> np.ndarray:
 
 @inlined
 def new_buffers(count: int, vertices: int, faces: int) -> Buffers:
+    """Empty ones, for a mesh of so many vertices and faces."""
     face_bits = 1
     while face_bits < faces:
         face_bits = 2 * face_bits + 1
@@ -58,12 +62,17 @@ cell_at = inlined(cell_in_lanes)
 
 @kernel
 def draw(
-    vertices: np.ndarray, corners: np.ndarray, projection: np.ndarray, buffers: Buffers, slot: int
-) -> None:
-    """Rasterise the faces that look at the camera."""
-    screen, keys, face_bits = buffers.screen[slot], buffers.keys[slot], buffers.face_bits
-    columns, rows = _fit_to_grid(vertices, projection, screen)
-    buffers.grids[slot, 0], buffers.grids[slot, 1] = columns, rows
+    vertices: np.ndarray, own: Span, corners: np.ndarray, matrix: np.ndarray, to: Buffers, slot: int
+) -> bool:
+    """Rasterise the faces that look at the camera, on a grid that fits the `own` vertices.
+
+    Returns False, with nothing drawn, if any of those is behind the camera or too near it.
+    """
+    screen, keys, face_bits = to.screen[slot], to.keys[slot], to.face_bits
+    columns, rows = _fit_to_grid(vertices, own, matrix, screen)
+    if not columns:
+        return False
+    to.grids[slot, 0], to.grids[slot, 1] = columns, rows
     for cell in range(columns * rows):
         keys[cell] = 0
 
@@ -73,7 +82,7 @@ def draw(
     facts, drawn = np.empty(count * _FACTS, np.float32), np.empty(count + 1, np.int64)
     spans, listed = facts.view(np.int32), np.uint64(0)
     for first in range(0, count, LANES):
-        wanted = _set_up(screen, corners, count, first, columns, facts, spans)
+        wanted = _set_up(screen, corners, count, first, (columns, rows), facts, spans)
         for lane in range(LANES):
             drawn[listed] = first + lane
             listed += np.uint64(wanted >> lane & 1)
@@ -84,36 +93,44 @@ def draw(
         last_x, last_y = spans[at + np.uint64(10 * LANES)], spans[at + np.uint64(11 * LANES)]
         while y <= last_y:
             _fill_tile(facts, at, x, y, face, face_bits, keys, start + y * columns + 2 * x)
-            wraps = x == last_x
+            wraps = x == last_x  # a branch here would often be mispredicted
             x, y = (x + _TILE_COLUMNS) * (not wraps), y + _TILE_ROWS * wraps
+    return True
 
 
 @inlined
 def _fit_to_grid(
-    vertices: np.ndarray, projection: np.ndarray, screen: np.ndarray
+    vertices: np.ndarray, own: Span, projection: np.ndarray, screen: np.ndarray
 ) -> tuple[int, int]:
-    count = vertices.shape[1]
-    assert count >= LANES
+    count, (start, stop) = vertices.shape[1], own
+    assert stop - start >= LANES
     planar = np.empty(3 * count + LANES, np.float32)
     extremes = np.full(6 * LANES, np.inf, np.float32)
     # The last vector overlaps the one before it, so that none is partly empty.
-    for first in range(0, count, LANES):
-        _project(vertices, count, min(first, count - LANES), projection, planar, extremes)
+    if stop - start < count:
+        for first in range(0, count, LANES):
+            _project(vertices, count, min(first, count - LANES), projection, planar, extremes)
+        extremes[:] = np.inf  # the others are drawn too, but the grid is not fitted to them
+    for first in range(start, stop, LANES):
+        _project(vertices, count, min(first, stop - LANES), projection, planar, extremes)
     left, right = _least(extremes, 0), -_least(extremes, 1)
     top, bottom = _least(extremes, 2), -_least(extremes, 3)
     farthest, nearest = _least(extremes, 4), -_least(extremes, 5)
-    focal = np.sqrt(projection[0, 0] ** 2 + projection[0, 1] ** 2 + projection[0, 2] ** 2)
+    if not 0 < farthest <= nearest < 1 / NEAREST_METRES:
+        return 0, 0
+    x, z = projection[0], projection[2]
+    centre = x[0] * z[0] + x[1] * z[1] + x[2] * z[2]
+    focal = np.sqrt(x[0] ** 2 + x[1] ** 2 + x[2] ** 2 - centre**2)
     cell_pixels = CELL_METRES * focal * (farthest + nearest) / 2
     scale = 1 / max(cell_pixels, max(right - left, bottom - top) / (_SIDE - 3))
     floor = farthest - max(nearest - farthest, 1e-4 * farthest) / 16
     for first in range(0, count, LANES):
         _place(planar, count, min(first, count - LANES), left, top, scale, floor, screen)
-    return (int((right - left) * scale) + 6) & -_TILE_COLUMNS, (
-        int((bottom - top) * scale) + 4
-    ) & -2
+    columns, rows = int((right - left) * scale) + 6, int((bottom - top) * scale) + 4
+    return columns & -_TILE_COLUMNS, rows & -_TILE_ROWS
 
 
-def project_lanes(p: Memory, x: Value, y: Value, z: Value) -> tuple[Value, Value, Value]:
+def project_lanes(p: Memory | list[Value], x: Value, y: Value, z: Value) -> tuple[Value, ...]:
     """For vectorised code: pixels and nearness, by the 3 x 4 matrix `p`."""
     u, v, depth = (x * p[k] + (y * p[k + 1] + (z * p[k + 2] + p[k + 3])) for k in (0, 4, 8))
     nearness = 1 / depth
@@ -158,19 +175,20 @@ def _set_up(
     corners: Memory,
     count: Value,
     first: Value,
-    columns: Value,
+    grid: list[Value],
     facts: Memory,
     spans: Memory,
 ) -> Integer:
     """For eight faces: two weights and the nearness as planes, the tiles, and which to draw."""
-    (ax, ay, _, aw), (bx, by, _, bw), (cx, cy, _, cw) = (
+    (ax, ay, an, aw), (bx, by, bn, bw), (cx, cy, cn, cw) = (
         screen.gather([(corners + count * k + first)[lane] for lane in range(LANES)], 4)
         for k in range(3)
     )
-    left, right = ax.min(bx).min(cx).to_int() + 1, ax.max(bx).max(cx).to_int()
-    top, bottom = ay.min(by).min(cy).to_int() + 1, ay.max(by).max(cy).to_int()
+    columns, rows = grid
+    (left, right), (top, bottom) = _cells(ax, bx, cx, columns), _cells(ay, by, cy, rows)
     area = (cx - ax) * (by - ay) - (bx - ax) * (cy - ay)
-    wanted = (area > 0) & (left <= right) & (top <= bottom)
+    is_ahead = (an.min(bn).min(cn) > 0) & (an.max(bn).max(cn) < 1 / NEAREST_METRES)
+    wanted = is_ahead & (area > 0) & (left <= right) & (top <= bottom)
 
     left, top, scale = left & -_TILE_COLUMNS, top & -_TILE_ROWS, 1 / area
     dx, dy = left.to_float() - ax, top.to_float() - ay
@@ -183,6 +201,12 @@ def _set_up(
     for k, span in enumerate(tiles, 9):
         spans.store(first * _FACTS + k * LANES, span)
     return wanted.bits()
+
+
+def _cells(a: Value, b: Value, c: Value, count: Value) -> tuple[Value, Value]:
+    """For vectorised code: the first and last cell between three corners, within the grid."""
+    first, last = (v.max(0).min(count - 1).to_int() for v in (a.min(b).min(c), a.max(b).max(c)))
+    return first + 1, last
 
 
 @vectorised

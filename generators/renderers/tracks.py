@@ -1,32 +1,48 @@
-"""One take performed by one body in front of the cameras."""
+"""The tracks of points on the actors, as a faultless tracker would find them in video."""
 
-from rnktm_bench._support.storage import seeded
-from rnktm_bench.generators.corpus.manifest import CorpusSettings
-from rnktm_bench.generators.mocap.sources import Take
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
 from rnktm_bench.generators.renderers.hidden_points import vertex_tracks
+from rnktm_bench.generators.renderers.raster import CELL_METRES, corner_table
 from rnktm_bench.generators.renderers.zbuffer import surface_tracks
-from rnktm_bench.generators.scene.bodies import load_bodies
-from rnktm_bench.generators.scene.cameras import aim
-from rnktm_bench.tracking.tracks import TRACK_FPS, Tracks
+from rnktm_bench.generators.scene.scene import Scene
+from rnktm_bench.tracking.tracks import Tracks
 
 
-class Scene:
-    def __init__(
-        self, take: Take, body: str, settings: CorpusSettings, frames: slice = slice(None)
-    ) -> None:
-        self.id, self.settings = take.id, settings
-        motion = take.motion().resampled(TRACK_FPS)[frames]
-        motion = motion.facing_forward() if settings.face_forward else motion
-        self.body = load_bodies(settings.bodies)[body].perform(motion)
-        self.projections = aim(settings.cameras, self.body.joints)
+@dataclass(frozen=True)
+class TrackRenderer:
+    """Seeds tracks every `check_every` frames, and checks the same frames for occlusion.
 
-    def tracks(self, view: int) -> Tracks:
-        """The tracks that one camera sees, within the budget."""
-        settings = self.settings
-        rng = seeded(settings.seed, "tracks", self.id, view)
-        body, shot = self.body, (self.projections[view], settings.check_every)
-        if settings.visibility == "z-buffer":
-            found = surface_tracks(body, *shot, settings.density, settings.static_deviation, rng)
+    The z-buffer seeds `density` points a frame and square metre, evenly over each actor's picture.
+    Hidden point removal follows the vertices. A track that strays by less than `static_deviation`
+    pixels is dropped.
+    """
+
+    scene: Scene
+    visibility: Literal["z-buffer", "hidden-point-removal"]
+    check_every: int
+    density: float
+    static_deviation: float
+
+    def render(self, view: int, rng: np.random.Generator) -> Tracks:
+        """The tracks that move in one camera's picture and stay in sight."""
+        scene, every, static = self.scene, self.check_every, self.static_deviation
+        projections = scene.projections(view).astype(np.float32, "C")
+        if self.visibility == "z-buffer":
+            spacing = max(1.0, 1 / (self.density * every * CELL_METRES**2))
+            tracks = Tracks(*surface_tracks(*self._mesh, projections, every, spacing, static, rng))
         else:
-            found = vertex_tracks(body.vertices, body.faces, *shot, settings.static_deviation)
-        return Tracks(*found).sample(settings.track_budget, rng)
+            tracks = vertex_tracks(scene.vertices, scene.faces, projections, every, static)
+        if size := scene.cameras[view].size:
+            return tracks[((tracks.points >= 0) & (tracks.points + 1 <= size)).all((1, 2))]
+        return tracks
+
+    @cached_property
+    def _mesh(self) -> tuple[np.ndarray, ...]:
+        scene = self.scene
+        paths = np.ascontiguousarray(scene.vertices.T)
+        return scene.vertices, paths, corner_table(scene.faces), scene.first_vertex

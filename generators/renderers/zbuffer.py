@@ -1,4 +1,4 @@
-"""Self-occlusion by a z-buffer, and the tracks of the surface points that it shows."""
+"""Occlusion by a z-buffer, and the tracks of the surface points that it shows."""
 
 from typing import Any, NamedTuple
 
@@ -7,16 +7,14 @@ import numpy as np
 from rnktm_bench._support.compiled import bare_kernel, inlined, kernel
 from rnktm_bench._support.simd import LANES, Integer, Memory, Value, vectorised
 from rnktm_bench.generators.renderers.raster import (
-    CELL_METRES,
     Buffers,
+    Span,
     cell_at,
     cell_in_lanes,
-    corner_table,
     draw,
     new_buffers,
     project_lanes,
 )
-from rnktm_bench.generators.scene.bodies import PosedBody
 from rnktm_bench.tracking.tracks import TRACK_STEPS, is_informative
 
 _DEPTH_TOLERANCE_METRES = 0.03
@@ -24,7 +22,7 @@ _DEPTH_TOLERANCE_METRES = 0.03
 f32 = np.float32
 
 
-class _Spots(NamedTuple):
+class _Seeds(NamedTuple):
     """Points on the surface, with room for a vector's worth more."""
 
     faces: np.ndarray
@@ -34,102 +32,78 @@ class _Spots(NamedTuple):
     covers: np.ndarray  # and the keys of the nearer faces in the four cells around each
 
 
-def visible_points(
-    vertices: np.ndarray,
-    faces: np.ndarray,
-    projection: np.ndarray,
-    point_faces: np.ndarray,
-    point_weights: np.ndarray,
-) -> np.ndarray:
-    """Which surface points, given as faces and barycentric weights, a camera sees in a frame."""
-    shot = np.ascontiguousarray(vertices, f32), corner_table(faces), projection.astype(f32, "C")
-    return _visible_points(*shot, point_faces, point_weights)
-
-
-def surface_tracks(
-    body: PosedBody,
-    projection: np.ndarray,
-    every: int,
-    density: float,
-    static_deviation: float,
-    rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Points and start frames of the tracks that move and stay in sight.
-
-    Every `every` frames, tracks are seeded evenly over the body's picture, as they would be in
-    video: `density` for each frame and square metre. Those same frames are checked for occlusion.
-    """
-    cells_per_seed = max(1.0, 1 / (density * every * CELL_METRES**2))
-    mesh = body.vertices, body.paths, corner_table(body.faces)
-    return _surface_tracks(
-        *mesh, projection.astype(f32, "C"), every, cells_per_seed, static_deviation, rng
-    )
-
-
 @kernel
-def _new_spots(count: int) -> _Spots:
+def _new_seeds(count: int) -> _Seeds:
     room = count + LANES
     faces, weights = np.zeros(room, np.int32), np.ones((3, room), f32)
-    return _Spots(
-        faces,
-        weights,
-        np.ones(room, np.bool_),
-        np.empty((2, LANES), f32),
-        np.empty((4, LANES), np.int32),
-    )
+    places, covers = np.empty((2, LANES), f32), np.empty((4, LANES), np.int32)
+    return _Seeds(faces, weights, np.ones(room, np.bool_), places, covers)
 
 
 @kernel
-def _visible_points(
+def visible_points(
     vertices: np.ndarray,
     corners: np.ndarray,
     projection: np.ndarray,
     faces: np.ndarray,
     weights: np.ndarray,
 ) -> np.ndarray:
+    """Which surface points, given as faces and barycentric weights, a camera sees in a frame.
+
+    The vertices (3, n) and the matrix are contiguous float32, and `corners` is a `corner_table`.
+    """
     count = len(faces)
-    spots = _new_spots(count)
+    seeds = _new_seeds(count)
     for i in range(count):
-        spots.faces[i] = faces[i]
+        seeds.faces[i] = faces[i]
         for corner in range(3):
-            spots.weights[corner, i] = weights[i, corner]
+            seeds.weights[corner, i] = weights[i, corner]
     buffers = new_buffers(1, vertices.shape[1], corners.shape[1])
-    draw(vertices, corners, projection, buffers, 0)
-    _hide(spots, count, buffers, 0, corners)
-    return spots.seen[:count]
+    if not draw(vertices, (0, vertices.shape[1]), corners, projection, buffers, 0):
+        return ~seeds.seen[:count]
+    _hide(seeds, count, buffers, 0, corners)
+    return seeds.seen[:count]
 
 
 @kernel
-def _surface_tracks(
+def surface_tracks(
     vertices: np.ndarray,
     paths: np.ndarray,
     corners: np.ndarray,
-    projection: np.ndarray,
+    first_vertex: np.ndarray,
+    projections: np.ndarray,
     every: int,
     cells_per_seed: float,
     static_deviation: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Points and start frames of the tracks that move and stay in sight, actor by actor.
+
+    The mesh is a `Scene`'s, with `paths` the transpose of its vertices. All arrays are contiguous.
+    """
     checks = TRACK_STEPS // every + 1
     ring = new_buffers(checks, vertices.shape[2], corners.shape[1])
-    spots = _new_spots(int(ring.keys.shape[1] / cells_per_seed) + 1)
+    seeds = _new_seeds(int(ring.keys.shape[1] / cells_per_seed) + 1)
     points, starts = np.empty((4096, TRACK_STEPS + 1, 2), f32), np.empty(4096, np.int32)
     planar, count = np.empty((2, TRACK_STEPS + 1), f32), 0
-    for check, frame in enumerate(range(0, len(vertices), every)):
-        draw(vertices[frame], corners, projection, ring, check % checks)
-        start, first = frame - TRACK_STEPS, (check + 1) % checks
-        if start < 0:
-            continue
-        strata = int(np.ceil(ring.grids[first, 0] * ring.grids[first, 1] / cells_per_seed))
-        seeds = _seed(rng.random(strata), cells_per_seed, ring, first, corners, spots)
-        for later in range(1, checks):
-            _hide(spots, seeds, ring, (first + later) % checks, corners)
-        while count + seeds > len(starts):
-            points, starts = np.concatenate((points, points)), np.concatenate((starts, starts))
-        shot = paths, corners, projection, start, static_deviation
-        found = _keep_moving(spots, seeds, *shot, planar, points[count:])
-        starts[count : count + found] = start
-        count += found
+    mesh = paths, corners, projections.reshape(-1, 12).T.copy()
+    for actor in range(len(first_vertex) - 1):
+        own, ahead_from = (first_vertex[actor], first_vertex[actor + 1]), 0
+        for check, frame in enumerate(range(0, len(vertices), every)):
+            if not draw(vertices[frame], own, corners, projections[frame], ring, check % checks):
+                ahead_from = frame + 1
+            start, first = frame - TRACK_STEPS, (check + 1) % checks
+            if start < ahead_from:
+                continue
+            strata = int(np.ceil(ring.grids[first, 0] * ring.grids[first, 1] / cells_per_seed))
+            found = _seed(rng.random(strata), cells_per_seed, ring, first, corners, own, seeds)
+            for later in range(1, checks):
+                _hide(seeds, found, ring, (first + later) % checks, corners)
+            while count + found > len(starts):
+                points, starts = np.concatenate((points, points)), np.concatenate((starts, starts))
+            kept = _keep_moving(seeds, found, mesh, start, static_deviation, planar, points[count:])
+            starts[count : count + kept] = start
+            count += kept
     return points[:count], starts[:count]
 
 
@@ -140,54 +114,53 @@ def _seed(
     buffers: Buffers,
     slot: int,
     corners: np.ndarray,
-    spots: _Spots,
+    own: Span,
+    seeds: _Seeds,
 ) -> int:
-    """Take the surface point under a random cell of each stratum, and return their number."""
+    """Take the actor's point under a random cell of each stratum, and return their number."""
     columns, rows, count = buffers.grids[slot, 0], buffers.grids[slot, 1], 0
     for i in range(len(draws)):
         cell = np.uint32((i + draws[i]) * stratum)
         row, column = np.int64(cell // np.uint32(columns)), np.int64(cell % np.uint32(columns))
         key = buffers.keys[slot, cell_at(column, row, columns)] if row < rows else 0
-        if key:
-            face = key & buffers.face_bits
+        face = key & buffers.face_bits
+        if key and own[0] <= corners[0, face] >> 2 < own[1]:
             a, b, c = _areas_around(buffers.screen, slot, corners, face, f32(column), f32(row))
             if min(a, b, c) > 0:  # or it is on an edge, to within rounding
-                spots.faces[count], spots.seen[count] = face, True
+                seeds.faces[count], seeds.seen[count] = face, True
                 for corner, area in enumerate((a, b, c)):
-                    spots.weights[corner, count] = area / (a + b + c)
+                    seeds.weights[corner, count] = area / (a + b + c)
                 count += 1
     return count
 
 
 @bare_kernel
-def _hide(spots: _Spots, count: int, buffers: Buffers, slot: int, corners: np.ndarray) -> None:
+def _hide(seeds: _Seeds, count: int, buffers: Buffers, slot: int, corners: np.ndarray) -> None:
     """Mark the points that face away or are covered in one buffer."""
     screen, face_bits = buffers.screen, buffers.face_bits
     view = screen[slot], buffers.keys[slot], buffers.grids[slot, 0], face_bits
     for first in range(0, count, LANES):
-        verdicts = _look(view, corners, corners.shape[1], spots, len(spots.faces), first)
+        verdicts = _look(view, corners, corners.shape[1], seeds, len(seeds.faces), first)
         for lane in range(LANES):
-            spots.seen[first + lane] &= (verdicts >> lane & 1) > 0
+            seeds.seen[first + lane] &= (verdicts >> lane & 1) > 0
         # Where the four cells around a point disagree, it is near an outline, and the faces in
         # those cells are tested exactly.
         for lane in range(LANES if verdicts >> LANES else 0):
-            if (verdicts >> LANES + lane & 1) & spots.seen[first + lane]:
-                x, y = spots.places[0, lane], spots.places[1, lane]
+            if (verdicts >> LANES + lane & 1) & seeds.seen[first + lane]:
+                x, y = seeds.places[0, lane], seeds.places[1, lane]
                 for cell in range(4):
-                    key = spots.covers[cell, lane]
-                    if (
-                        key
-                        and min(_areas_around(screen, slot, corners, key & face_bits, x, y)) >= 0
-                    ):
-                        spots.seen[first + lane] = False
+                    key = seeds.covers[cell, lane]
+                    face = key & face_bits
+                    if key and min(_areas_around(screen, slot, corners, face, x, y)) >= 0:
+                        seeds.seen[first + lane] = False
 
 
 @vectorised
 def _look(
-    view: list[Any], corners: Memory, faces: Value, spots: list[Memory], room: Value, first: Value
+    view: list[Any], corners: Memory, faces: Value, seeds: list[Memory], room: Value, first: Value
 ) -> Integer:
     """The bits of the points that may be seen, and above them, of those that are in doubt."""
-    (screen, keys, columns, face_bits), (own_faces, weights, _, places, covers) = view, spots
+    (screen, keys, columns, face_bits), (own_faces, weights, _, places, covers) = view, seeds
     (ax, ay, aw, excess), (bx, by, bw, _), (cx, cy, cw, _) = (
         screen.gather([(corners + faces * k)[own_faces[first + n]] for n in range(LANES)], 4)
         for k in range(3)
@@ -227,24 +200,22 @@ def _areas_around(
 
 @bare_kernel
 def _keep_moving(
-    spots: _Spots,
+    seeds: _Seeds,
     count: int,
-    paths: np.ndarray,
-    corners: np.ndarray,
-    projection: np.ndarray,
+    mesh: tuple[np.ndarray, np.ndarray, np.ndarray],
     start: int,
     static_deviation: float,
     planar: np.ndarray,
     points: np.ndarray,
 ) -> int:
     """Fill `points` with the informative tracks of the points still seen; return their number."""
-    kept = 0
+    (paths, corners, projections), kept = mesh, 0
     for i in range(count):
-        if spots.seen[i]:
-            face, weights = spots.faces[i], spots.weights
+        if seeds.seen[i]:
+            face, weights = seeds.faces[i], seeds.weights
             vertices = corners[0, face] >> 2, corners[1, face] >> 2, corners[2, face] >> 2
             shares = weights[0, i], weights[1, i], weights[2, i]
-            _follow(paths, paths.shape[2], start, vertices, shares, projection, planar)
+            _follow(paths, paths.shape[2], start, vertices, shares, projections, planar)
             for step in range(TRACK_STEPS + 1):
                 points[kept, step, 0], points[kept, step, 1] = planar[0, step], planar[1, step]
             kept += is_informative(points[kept], static_deviation)
@@ -258,13 +229,15 @@ def _follow(
     start: Value,
     vertices: list[Value],
     weights: list[Value],
-    projection: Memory,
+    projections: Memory,
     planar: Memory,
 ) -> None:
+    """The pixels of one surface point, a frame to a lane. `projections` is (12, frames)."""
     a, b, c = (paths + 3 * frames * vertex + start for vertex in vertices)
     of_a, of_b, of_c = weights
     for step in range(0, TRACK_STEPS + 1, LANES):
         places = (frames * axis + step for axis in range(3))
         x, y, z = (a.load(at) * of_a + b.load(at) * of_b + c.load(at) * of_c for at in places)
-        for axis, pixels in enumerate(project_lanes(projection, x, y, z)[:2]):
+        matrix = [projections.load(frames * entry + start + step) for entry in range(12)]
+        for axis, pixels in enumerate(project_lanes(matrix, x, y, z)[:2]):
             planar.store(axis * (TRACK_STEPS + 1) + step, pixels)

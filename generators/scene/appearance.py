@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rnktm_bench.generators.mocap.motion import JOINT, JOINTS
-from rnktm_bench.generators.scene.bodies import Body
+from rnktm_bench.generators.scene.bodies import Body, face_normals
 
 _TILE_PIXELS = 384
 _BODY_METRES = 2.2  # spanned by a tile of clothing
@@ -33,7 +33,7 @@ class Surface:
     texture: np.ndarray  # (height, width, 3) uint8
 
 
-def garments_of(body: Body, rng: np.random.Generator) -> np.ndarray:
+def random_garments(body: Body, rng: np.random.Generator) -> np.ndarray:
     """For each face: 0 for skin, and then hair, shirt, trousers and shoes."""
     worn = _WORN_ON | ({"elbow": _SHIRT} if rng.random() < 0.5 else {})
     owners = body.weights[body.faces].sum(1).argmax(1)
@@ -43,11 +43,10 @@ def garments_of(body: Body, rng: np.random.Generator) -> np.ndarray:
     return garments
 
 
-def dress(body: Body, rng: np.random.Generator) -> Surface:
+def random_clothes(body: Body, rng: np.random.Generator) -> Surface:
     """Each face shows the tile of its garment, as seen along the axis that it most nearly faces."""
-    corners, garments = body.vertices[body.faces], garments_of(body, rng)
-    facing = abs(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])).argmax(1)
-    plane = np.array([[2, 1], [0, 2], [0, 1]])[facing]
+    corners, garments = body.vertices[body.faces], random_garments(body, rng)
+    plane = np.array([[2, 1], [0, 2], [0, 1]])[abs(face_normals(corners)).argmax(1)]
     centred = corners - (body.vertices.min(0) + body.vertices.max(0)) / 2
     uv = np.take_along_axis(centred, plane[:, None], 2) / _BODY_METRES + 0.5
     uv[..., 0] = (uv[..., 0] + garments[:, None]) / len(_GARMENTS)
@@ -59,7 +58,7 @@ def dress(body: Body, rng: np.random.Generator) -> Surface:
     return Surface(corners.reshape(-1, 3), uv.reshape(-1, 2), np.hstack(tiles))
 
 
-def furnish(centre: np.ndarray, reach: float, rng: np.random.Generator) -> list[Surface]:
+def random_room(centre: np.ndarray, reach: float, rng: np.random.Generator) -> list[Surface]:
     """A floor, and four walls that stand `reach` metres from `centre`."""
     square = np.array([(-1, -1), (-1, 1), (1, 1), (-1, -1), (1, 1), (1, -1)]) * reach
     a, b = square.T
@@ -86,6 +85,5 @@ def _mottled(colour: np.ndarray, contrast: float, rng: np.random.Generator) -> n
         zoom = _TILE_PIXELS // cells
         smooth = cv2.resize(noise, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         shade += smooth[2 * zoom : -2 * zoom, 2 * zoom : -2 * zoom]
-    return np.clip(colour * (1 + contrast * shade[..., None] / shade.std()), 0, 255).astype(
-        np.uint8
-    )
+    tile = colour * (1 + contrast * shade[..., None] / shade.std())
+    return tile.clip(0, 255).astype(np.uint8)

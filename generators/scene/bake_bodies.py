@@ -40,6 +40,7 @@ _Z_UP_TO_Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]], np.float32)
 
 
 def bake() -> dict[str, np.ndarray]:
+    """The arrays of the bodies' file: shared faces and weights, and each one's rest pose."""
     import anny
 
     model = anny.Anny(rig="cmu_mb", topology="notoes_collapse10pc", skinning_method="lbs")

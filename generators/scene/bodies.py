@@ -7,24 +7,25 @@ import numpy as np
 
 from rnktm_bench._support.paths import ASSETS
 from rnktm_bench._support.storage import read_arrays
-from rnktm_bench.generators.mocap.motion import Motion, chain_joints, leg_length, turns_to_rest
+from rnktm_bench.generators.mocap.motion import Motion, chain_joints, leg_length, turns_to_rest, yaw
 from rnktm_bench.generators.scene.cylinders import cylinder_mesh
 
 BODIES_FILE = ASSETS / "bodies.safetensors"
 
 
 @dataclass(frozen=True)
-class PosedBody:
-    """A body in motion, in metres, with Y up and the floor at zero."""
+class Actor:
+    """A body performing a motion, in metres, with Y up and the floor at zero."""
 
+    body: "Body"
     vertices: np.ndarray  # (frames, 3, vertices) float32; x, y and z each in a row, for SIMD
-    faces: np.ndarray  # (faces, 3) int32, anticlockwise seen from outside
     joints: np.ndarray  # (frames, joints, 3) float32
 
-    @cached_property
-    def paths(self) -> np.ndarray:
-        """The vertices as (vertices, 3, frames), for following a few of them through time."""
-        return np.ascontiguousarray(self.vertices.T)
+    def placed(self, x: float, z: float, heading: float = 0) -> "Actor":
+        """Starting with the pelvis above (x, z), and turned from +Z towards +X by some degrees."""
+        turn = yaw(np.radians(heading)).astype(np.float32)
+        shift = ((x, 0, z) - turn @ self.joints[0, 0] * (1, 0, 1)).astype(np.float32)
+        return Actor(self.body, turn @ self.vertices + shift[:, None], self.joints @ turn.T + shift)
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class Body:
     name: str
     vertices: np.ndarray  # (vertices, 3)
     joints: np.ndarray  # (joints, 3)
-    faces: np.ndarray  # (faces, 3)
+    faces: np.ndarray  # (faces, 3) int32, anticlockwise seen from outside
     weights: np.ndarray  # (vertices, joints); rows sum to 1
 
-    def perform(self, motion: Motion) -> PosedBody:
+    def perform(self, motion: Motion) -> Actor:
         """Linear blend skinning. The body keeps its own proportions."""
         rotations = motion.rotations @ self._turns_to_rest
         root = motion.root * leg_length(self.joints)
@@ -48,7 +49,7 @@ class Body:
         floor = np.quantile(vertices[:, 1].min(1), 0.1).astype(np.float32)
         vertices[:, 1] -= floor
         joints[..., 1] -= floor
-        return PosedBody(vertices, self.faces, joints.astype(np.float32))
+        return Actor(self, vertices, joints.astype(np.float32))
 
     @cached_property
     def _turns_to_rest(self) -> np.ndarray:
@@ -72,13 +73,22 @@ def load_bodies(kind: str = "makehuman") -> dict[str, Body]:
         return {kind: Body(kind, vertices, joints, faces, weights)}
     arrays = read_arrays(BODIES_FILE)
     names = sorted(key.removesuffix(".joints") for key in arrays if key.endswith(".joints"))
-    return {
-        name: Body(
-            name,
-            arrays[f"{name}.vertices"],
-            arrays[f"{name}.joints"],
-            arrays["faces"],
-            arrays["weights"],
-        )
-        for name in names
-    }
+    shared = arrays["faces"], arrays["weights"]
+    return {n: Body(n, arrays[f"{n}.vertices"], arrays[f"{n}.joints"], *shared) for n in names}
+
+
+def random_body(rng: np.random.Generator) -> Body:
+    """One of the shipped MakeHuman bodies."""
+    bodies = list(load_bodies().values())
+    return bodies[rng.integers(len(bodies))]
+
+
+def face_normals(corners: np.ndarray) -> np.ndarray:
+    """Outward vectors (faces, 3) as long as twice the area, for corners (faces, 3, 3)."""
+    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+
+
+def vertex_normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """For each point (n, 3), the sum of its faces' normals."""
+    normals = face_normals(points[faces]).repeat(3, axis=0)
+    return np.stack([np.bincount(faces.ravel(), axis, len(points)) for axis in normals.T], 1)

@@ -10,9 +10,10 @@ from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.poses import Poses
 from rnktm_bench.generators.mocap.motion import Motion
 from rnktm_bench.generators.mocap.procedural import ProceduralTake
-from rnktm_bench.generators.renderers.flat import Shot
+from rnktm_bench.generators.renderers.flat import FlatRenderer
+from rnktm_bench.generators.renderers.flat_camera import random_camera
 from rnktm_bench.generators.scene.bodies import load_bodies
-from rnktm_bench.generators.scene.cameras import in_camera_frame, project
+from rnktm_bench.generators.scene.scene import Scene
 from rnktm_bench.tracking.tracks import TRACK_FPS
 from rnktm_bench.video.encode import write_video
 
@@ -21,6 +22,8 @@ _PERFORMERS = 3
 
 @dataclass(frozen=True)
 class Example:
+    """A video file, with the truth about it."""
+
     video: Path
     label: int
     subject: str
@@ -32,16 +35,14 @@ def film_examples(actions: Mapping[int, str], folder: Path) -> list[list[Example
     """Performances from one camera and from a second, others from a third, and awkward clips."""
 
     def film(motion: Motion, label: int, subject: str, camera: int, name: str) -> Example:
-        rest = load_bodies()["male-medium-average"]
-        shot = Shot(rest, body := rest.perform(motion), seeded("specimen camera", camera))
-        path = folder / f"{name}-{camera}.mp4"
-        write_video(path, (np.dstack([grey] * 3) for grey in shot.frames()), TRACK_FPS)
-        truth = {
-            "skeleton": in_camera_frame(body.joints, shot.pose),
-            "keypoints": project(body.joints, shot.projection),
-        }
-        poses = Poses.of_rendering(truth, np.array(shot.size))
-        return Example(path, label, subject, poses, np.array(shot.size))
+        actor = load_bodies()["male-medium-average"].perform(motion)
+        rng, path = seeded("specimen camera", camera), folder / f"{name}-{camera}.mp4"
+        scene = Scene([actor], [random_camera(actor.joints, rng)[0]])
+        frames = FlatRenderer(scene, rng).render(0)
+        write_video(path, (np.dstack([grey] * 3) for grey in frames), TRACK_FPS)
+        truth = {"skeleton": scene.skeleton(0), "keypoints": scene.keypoints(0)}
+        size = np.array(scene.cameras[0].size)
+        return Example(path, label, subject, Poses.of_rendering(truth, size), size)
 
     def view(camera: int, first: int) -> list[Example]:
         return [

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from rnktm_bench.errors import InputError
+from rnktm_bench.generators.corpus.sequence import SequenceRenderer
 from rnktm_bench.generators.mocap.motion import unit
 from rnktm_bench.generators.mocap.procedural import ProceduralTake
 from rnktm_bench.generators.mocap.sources import Take, find_source
-from rnktm_bench.generators.renderers.tracks import Scene
 from rnktm_bench.generators.scene.bodies import load_bodies
-from rnktm_bench.generators.scene.cameras import Camera, aim, position_of
+from rnktm_bench.generators.scene.cameras import Camera, aim, direction, position_of
 from rnktm_bench.methods.rnktm.network import RNKTM
 
 _BUILT_IN = ("kick", "pick-up", "wave", "walk")
@@ -28,6 +28,7 @@ def correlation_norm(rows: np.ndarray) -> float:
 
 
 def layer_outputs(model: RNKTM, mocap: str | Path | None) -> Figure:
+    """Figure 5: each layer in every view of four takes that the model has not seen."""
     takes: Sequence[Take] = [ProceduralTake(action, "newcomer", 1) for action in _BUILT_IN]
     if mocap:
         unseen = (take for take in find_source(mocap).takes if take.id not in model.card.sequences)
@@ -43,8 +44,7 @@ def layer_outputs(model: RNKTM, mocap: str | Path | None) -> Figure:
         fontsize=9,
     )
     for row, take in zip(figure.subplots(len(takes), 4, squeeze=False), takes, strict=True):
-        scene = Scene(take, body, settings)
-        described = np.array([model.encode_tracks(scene.tracks(view)) for view in range(views)])
+        described = np.array(list(map(model.encode_tracks, SequenceRenderer(take, body, settings))))
         blocks = np.hsplit(described, np.cumsum([len(model.codebook), *model.widths()[:-1]]))
         for axes, title, block in zip(row, _TITLES, blocks, strict=True):
             shown = block[:, np.sort(np.argsort(-block.mean(0))[:_UNITS_SHOWN])]
@@ -56,9 +56,10 @@ def layer_outputs(model: RNKTM, mocap: str | Path | None) -> Figure:
 
 
 def hemisphere(cameras: Sequence[Camera]) -> Figure:
+    """Figure 3: the cameras round a body at rest."""
     body = next(iter(load_bodies().values()))
     middle = (body.joints.min(0) + body.joints.max(0)) / 2
-    places = np.array([position_of(matrix) for matrix in aim(cameras, body.joints)]) - middle
+    places = position_of(aim(cameras, body.joints)) - middle
     figure = Figure((6.5, 4.6))
     figure.suptitle(
         f"The corpus's {len(cameras)} cameras, each looking at the middle of the action.\n"
@@ -71,10 +72,7 @@ def hemisphere(cameras: Sequence[Camera]) -> Figure:
         return points[..., 0], -points[..., 2], points[..., 1]
 
     reach = np.linalg.norm(places, axis=1).max()
-    around, down = np.meshgrid(np.radians(range(0, 361, 10)), np.radians(range(0, 91, 5)))
-    dome = np.stack(
-        [np.sin(down) * np.sin(around), np.cos(down), np.sin(down) * np.cos(around)], -1
-    )
+    dome = direction(*np.meshgrid(np.radians(range(0, 361, 10)), np.radians(range(0, 91, 5))))
     axes.plot_wireframe(*upright(reach * dome), rstride=2, cstride=2, color="0.85", linewidth=0.5)
     axes.plot_trisurf(*upright(body.vertices - middle), triangles=body.faces, color="#d9a580")
     axes.quiver(*upright(places), *upright(-0.13 * places), color="#0072b2", linewidth=0.7)

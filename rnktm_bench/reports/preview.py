@@ -38,10 +38,37 @@ def preview(
     data: str | Path | None = None,
     fps: float | None = None,
 ) -> Path:
-    """Write an .mp4, .gif or .avi of a video, a frame folder, a dataset's clip or a corpus's.
+    """Write a video of a clip with its tracks drawn on, up to 600 at a time.
 
-    `clip` is an id or a position in the dataset or corpus, and `view` a corpus's camera.
-    `fps` is the frames a second of a frame folder.
+    A corpus's sequence is shown as a skeleton with its stored tracks.
+
+    Parameters
+    ----------
+    source : str or Path
+        A video, a folder of frames, a corpus, a CSV file of clips, or a dataset's name.
+    out : str or Path
+        The file to write: .mp4, .gif or .avi.
+    clip : str or int, default=None
+        An id or a position in the dataset or corpus. None is the first.
+    view : int, default=None
+        A corpus's camera. None is the first whose zenith is nearest to 80 degrees.
+    data : str or Path, default=None
+        The dataset's folder, if it is not in the usual place.
+    fps : float, default=None
+        The frames a second of a folder of frames.
+
+    Returns
+    -------
+    Path
+        `out`.
+
+    Examples
+    --------
+    >>> from rnktm_bench import preview
+    >>> preview("clip.avi", "tracks.mp4").name
+    'tracks.mp4'
+    >>> preview("corpus", "skeleton.mp4", clip=0, view=1).name
+    'skeleton.mp4'
     """
     out, path = Path(out), Path(source)
     check_video_name(out)
@@ -99,9 +126,8 @@ def _corpus_frames(
 ) -> Iterator[np.ndarray]:
     sequence = _position("sequence", clip, [entry.id for entry in corpus.sequences])
     level = min(range(len(corpus.cameras)), key=lambda v: abs(corpus.cameras[v].zenith - 80))
-    view = _position(
-        "view", level if view is None else view, list(map(str, range(len(corpus.cameras))))
-    )
+    views = list(map(str, range(len(corpus.cameras))))
+    view = _position("view", level if view is None else view, views)
     joints = project(corpus.joints(sequence), corpus.projections(sequence)[view])
     tracks = corpus.tracks(sequence, view)
     corner, far = joints.min((0, 1)) - 20, joints.max((0, 1)) + 20

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from rnktm_bench._support.parallel import map_processes, require_written
+from rnktm_bench._support.parallel import map_processes
 from rnktm_bench._support.paths import cache_dir
 from rnktm_bench._support.storage import (
     fingerprint,
@@ -23,8 +23,9 @@ from rnktm_bench._support.storage import (
 )
 from rnktm_bench.generators.corpus.manifest import CYLINDER_CORPUS, MANIFEST_FILE, Manifest
 from rnktm_bench.generators.corpus.plan import plan_corpus
+from rnktm_bench.generators.corpus.resume import write_missing
+from rnktm_bench.generators.corpus.sequence import SequenceRenderer
 from rnktm_bench.generators.mocap.sources import MotionSource, Take
-from rnktm_bench.generators.renderers.tracks import Scene
 from rnktm_bench.tracking.codebook import Codebook
 from rnktm_bench.tracking.feature import Arrays
 from rnktm_bench.tracking.tracks import TRACK_STEPS, Tracks
@@ -68,9 +69,8 @@ class SearchBase:
                 write_arrays(folder / "axes.safetensors", axes)
             axes = read_arrays(folder / "axes.safetensors")
             base = cls(folder, codebook, axes["axes"], axes["mean"], shards)
-            missing = [number for number in shards if not base._path(number).exists()]
-            map_processes(base._write_shard, missing, workers, "Projecting motion capture")
-            require_written(map(base._path, shards))
+            files = {base._path(number): number for number in shards}
+            write_missing(base._write_shard, files, workers, "Projecting motion capture")
         return base
 
     def __iter__(self) -> Iterator[list[tuple[Take, np.ndarray]]]:
@@ -82,6 +82,7 @@ class SearchBase:
 
     @property
     def nbytes(self) -> int:
+        """The size of the shards on disk."""
         return sum(self._path(number).stat().st_size for number in self.shards)
 
     def describe(self, tracks: Tracks, steps: int = 1) -> np.ndarray:
@@ -93,16 +94,13 @@ class SearchBase:
     def histograms(self, take: Take, first: int, stop: int) -> np.ndarray:
         """Word counts (views, words) of the tracks that start in some steps of a take."""
         start, end = (max(0, step) * _FRAMES_PER_STEP for step in (first, stop))
-        frames = slice(start, end + TRACK_STEPS + 1)
-        scene = Scene(take, "cylinders", _SETTINGS, frames)
-        views = range(len(_SETTINGS.cameras))
-        return np.array([self.codebook.histogram(scene.tracks(view)) for view in views])
+        views = SequenceRenderer(take, "cylinders", _SETTINGS, slice(start, end + TRACK_STEPS + 1))
+        return np.array([self.codebook.histogram(tracks) for tracks in views])
 
     def _write_shard(self, number: int) -> None:
         steps = []
         for take in self.shards[number]:
-            scene = Scene(take, "cylinders", _SETTINGS)
-            views = [scene.tracks(view) for view in range(len(_SETTINGS.cameras))]
+            views = list(SequenceRenderer(take, "cylinders", _SETTINGS))
             length = max(view.start.max(initial=0) for view in views) // _FRAMES_PER_STEP + 1
             steps.append(np.array([self.describe(view, length) for view in views], np.float16))
         lengths = np.array([take.shape[1] for take in steps])
@@ -136,6 +134,6 @@ def _principal_axes(takes: Sequence[Take], codebook: Codebook, workers: int | No
 
 
 def _sample(codebook: Codebook, take: Take) -> sparse.csr_array:
-    scene = Scene(take, "cylinders", _SETTINGS)
+    sequence = SequenceRenderer(take, "cylinders", _SETTINGS)
     views = seeded("axes", take.id).permutation(len(_SETTINGS.cameras))[:_VIEWS_FOR_PCA].tolist()
-    return sparse.vstack([_bags(scene.tracks(view), codebook) for view in views])
+    return sparse.vstack([_bags(sequence.tracks(view), codebook) for view in views])

@@ -7,21 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rnktm_bench._support.parallel import map_processes, require_written
-from rnktm_bench._support.storage import (
-    claim_folder,
-    read_document,
-    remove_leftovers,
-    require_same,
-    seeded,
-    write_document,
-)
+from rnktm_bench._support.storage import claim_folder, read_document, seeded, write_document
+from rnktm_bench.generators.corpus import resume
 from rnktm_bench.generators.corpus.manifest import CorpusSettings, SequenceEntry
-from rnktm_bench.generators.corpus.plan import TAKES, choose_takes, plan_corpus
+from rnktm_bench.generators.corpus.plan import choose_takes, plan_corpus
 from rnktm_bench.generators.mocap.motion import leg_length
 from rnktm_bench.generators.mocap.sources import MotionSource, Take, UpAxes
-from rnktm_bench.generators.renderers.flat import Shot
-from rnktm_bench.generators.scene.bodies import load_bodies
+from rnktm_bench.generators.renderers.flat import FlatRenderer
+from rnktm_bench.generators.renderers.flat_camera import random_camera
+from rnktm_bench.generators.scene.bodies import random_body
+from rnktm_bench.generators.scene.scene import Scene
 from rnktm_bench.methods.motion_lift.clip_set import (
     CLIPS_FILE,
     VIEWS,
@@ -39,7 +34,7 @@ from rnktm_bench.tracking.tracks import FRAMES_IN_A_MOMENT, TRACK_FPS, Tracks
 log = logging.getLogger(__name__)
 
 _TAKES_IN_A_SHARD = 48
-_TRACKS_IN_A_SHOT = 320
+_TRACKS_IN_A_VIEW = 320
 _LENGTH_EXPONENT = 0.75  # long takes are drawn more often, but not in proportion
 
 
@@ -53,10 +48,40 @@ def generate_clips(
     up: UpAxes = None,
     workers: int | None = None,
 ) -> ClipSet:
-    """Build motion-lift's training clips in `out`, or finish the same ones there.
+    """Build motion-lift's training clips, or finish the same ones that were interrupted.
 
-    `limit` reads only the first takes, and `exclude` leaves takes out by id.
-    `up` is the files' axis that points up, such as "z" or "-y", or a mapping of take ids to axes.
+    Short motions are cut from the takes and recombined. Each is drawn from two random cameras and
+    tracked as video is, and its tracks are stored with its joints.
+
+    Parameters
+    ----------
+    mocap : str, Path, MotionSource or None
+        A folder, a zip or one file of BVH or ASF/AMC takes. None is CMU if it has been
+        downloaded, and else the built-in motions.
+    out : str or Path
+        A new or empty folder, or that of a run with the same takes and settings.
+    settings : ClipSettings, default=None
+        The seed and the number of clips. None is `ClipSettings()`.
+    limit : int, default=None
+        Read only the first so many takes.
+    exclude : collection of str, default=()
+        Ids of takes to leave out.
+    up : str or mapping of str to str, default=None
+        The files' axis that points up, such as "z" or "-y", or the axes of some takes by id.
+        None tells it from the movement.
+    workers : int, default=None
+        Processes to use; None is one for each core. The output does not depend on it.
+
+    Returns
+    -------
+    ClipSet
+        The finished clips, whose `folder` is what `train` takes.
+
+    Examples
+    --------
+    >>> from rnktm_bench import ClipSettings, generate_clips
+    >>> generate_clips("cmu-bvh", "four-clips", settings=ClipSettings(clips=4)).folder.name
+    'four-clips'
     """
     out, settings = Path(out), settings or ClipSettings()
     source = choose_takes(mocap, limit, exclude, up)
@@ -76,29 +101,25 @@ def generate_clips(
         )
         if (out / CLIPS_FILE).exists():
             stored = read_document(out / CLIPS_FILE, ClipManifest)
-            require_same(out, _identity(stored), _identity(manifest))
+            resume.require_same_run(out, stored, manifest, _inputs)
         write_document(out / CLIPS_FILE, manifest)
-        takes, sizes = {take.id: take for take in source.takes}, manifest.shard_sizes()
-        jobs = [
-            (number, size, _draw(sides[is_validation(number)], takes, settings.seed, number))
-            for number, size in enumerate(sizes)
-            if not shard_path(out, number).exists()
-        ]
-        map_processes(partial(_build_shard, out.absolute(), settings), jobs, workers, "Filming")
-        require_written(shard_path(out, number) for number in range(len(sizes)))
-        remove_leftovers(out)
-        write_document(out / CLIPS_FILE, manifest.model_copy(update={"complete": True}))
+        takes, jobs = {take.id: take for take in source.takes}, {}
+        for number, size in enumerate(manifest.shard_sizes()):
+            drawn = _sample_takes(sides[is_validation(number)], takes, settings.seed, number)
+            jobs[shard_path(out, number)] = number, size, drawn
+        build = partial(_build_shard, out.absolute(), settings)
+        resume.write_missing(build, jobs, workers, "Filming")
+        resume.mark_complete(out / CLIPS_FILE, manifest)
     summary = f"Wrote {settings.clips} synthetic clips in {VIEWS} views each to {out}"
     log.info("%s%s", summary, source.summary_of_others())
     return ClipSet(out)
 
 
-def _identity(manifest: ClipManifest) -> dict[str, object]:
-    takes = manifest.source.fingerprint, manifest.takes
-    return dict(manifest.settings) | {TAKES: takes, "rnktm-bench version": manifest.version}
+def _inputs(run: ClipManifest) -> dict[str, object]:
+    return {resume.TAKES: (run.source.fingerprint, run.takes)}
 
 
-def _draw(
+def _sample_takes(
     entries: Sequence[SequenceEntry], takes: dict[str, Take], seed: int, shard: int
 ) -> list[Take]:
     weights = np.array([entry.frames for entry in entries]) ** _LENGTH_EXPONENT
@@ -109,25 +130,25 @@ def _draw(
 
 def _build_shard(out: Path, settings: ClipSettings, job: tuple[int, int, list[Take]]) -> None:
     number, size, takes = job
-    rng, bodies = seeded(settings.seed, "clips", number), list(load_bodies().values())
+    rng = seeded(settings.seed, "clips", number)
     motions = {name: take.motion() for name, take in {t.id: t for t in takes}.items()}
     remixer = Remixer([motions[take.id] for take in takes], rng)
-    joints, zeniths, shots = [], [], []
+    joints, zeniths, views = [], [], []
     for _ in range(size):
-        rest = bodies[rng.integers(len(bodies))]
-        body = rest.perform(remixer.draw())
-        joints.append(body.joints[::FRAMES_IN_A_MOMENT] / leg_length(rest.joints))
+        actor = random_body(rng).perform(remixer.draw())
+        joints.append(actor.joints[::FRAMES_IN_A_MOMENT] / leg_length(actor.body.joints))
         joints[-1] -= joints[-1][0, 0] * (1, 0, 1)  # near zero, where half precision is finest
-        for shot in (Shot(rest, body, rng) for _ in range(VIEWS)):
-            profile = WHOLE_CLIP.model_copy(update={"shorter_side": (min(shot.size),) * 2})
-            tracks = profile.follow(shot.frames(), TRACK_FPS)
-            shots.append(tracks.sample(_TRACKS_IN_A_SHOT, rng))
-            zeniths.append(shot.zenith)
-    tracks = Tracks.join(shots)
+        for _ in range(VIEWS):  # each a scene of its own, so that the clothes differ too
+            camera, zenith = random_camera(actor.joints, rng)
+            frames = FlatRenderer(Scene([actor], [camera]), rng).render(0)
+            profile = WHOLE_CLIP.model_copy(update={"shorter_side": (min(camera.size),) * 2})
+            views.append(profile.follow(frames, TRACK_FPS).sample(_TRACKS_IN_A_VIEW, rng))
+            zeniths.append(zenith)
+    tracks = Tracks.join(views)
     Clips(
         np.array(joints, np.float16),
         np.array(zeniths, np.float32),
-        np.array(list(map(len, shots))),
+        np.array(list(map(len, views))),
         tracks.start.astype(np.int16),
         np.diff(tracks.points, axis=1, prepend=0).astype(np.float16),
     ).save(shard_path(out, number))

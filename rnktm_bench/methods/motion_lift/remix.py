@@ -23,10 +23,13 @@ _ARMS = [
 
 
 class Remixer:
+    """Makes random short motions out of some takes' motions."""
+
     def __init__(self, motions: Sequence[Motion], rng: np.random.Generator) -> None:
         self.motions, self.rng = motions, rng
 
     def draw(self) -> Motion:
+        """`FRAMES` frames: a stretch as captured, or one eased into from standing."""
         rng, kind = self.rng, self.rng.choice(list(_SHARES), p=list(_SHARES.values()))
         if kind == "as captured":
             motion = self._best_of(rng.choice([1, 3, 6]), _acts_in_place)
@@ -35,9 +38,7 @@ class Remixer:
             motion = self._from_standing(arms, lambda motion: _raises(motion, arms))
         else:
             motion = self._from_standing(list(range(len(JOINTS))), _bends)
-        if rng.random() < _BACKWARDS_SHARE:
-            return Motion(motion.rotations[::-1], motion.root[::-1], motion.fps)
-        return motion
+        return motion[::-1] if rng.random() < _BACKWARDS_SHARE else motion
 
     def _best_of(self, count: int, merit: Callable[[Motion], float]) -> Motion:
         """The best of some random stretches, at a random speed."""

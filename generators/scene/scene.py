@@ -1,0 +1,44 @@
+"""Actors in front of cameras, and the truth about what each camera sees."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rnktm_bench.generators.scene.bodies import Actor
+from rnktm_bench.generators.scene.cameras import CameraPath, project
+
+
+class Scene:
+    """What every renderer draws. A view is the number of a camera.
+
+    All actors and moving cameras have the same number of frames. `vertices` (frames, 3, vertices)
+    and `faces` are one mesh of all the actors, in which the vertices of actor `i` run from
+    `first_vertex[i]` up to `first_vertex[i + 1]`.
+
+    The truth includes whatever is hidden or outside the picture. Pixels are NaN behind the camera.
+    """
+
+    def __init__(self, actors: Sequence[Actor], cameras: Sequence[CameraPath]) -> None:
+        self.actors, self.cameras = actors, cameras
+        meshes = [actor.vertices for actor in actors]
+        self.vertices = np.concatenate(meshes, 2) if len(meshes) > 1 else meshes[0]
+        self.first_vertex = np.cumsum([0, *(mesh.shape[2] for mesh in meshes)])
+        faces = [actor.body.faces + self.first_vertex[i] for i, actor in enumerate(actors)]
+        self.faces = np.concatenate(faces, dtype=np.int32)
+
+    def projections(self, view: int) -> np.ndarray:
+        """A camera's matrix in every frame, (frames, 3, 4), whether it moves or not."""
+        return np.broadcast_to(self.cameras[view].projections, (len(self.vertices), 3, 4))
+
+    def skeleton(self, view: int, actor: int = 0) -> np.ndarray:
+        """Joints (frames, joints, 3) in metres, with x right, y down and z ahead of the camera."""
+        return self.cameras[view].in_own_frame(self.actors[actor].joints)
+
+    def keypoints(self, view: int, actor: int = 0) -> np.ndarray:
+        """Joints (frames, joints, 2) in pixels, with (0, 0) at the centre of the first."""
+        return project(self.actors[actor].joints, self.cameras[view].projections)
+
+    def boxes(self, view: int, actor: int = 0) -> np.ndarray:
+        """The body's left, top, right and bottom (frames, 4), from the picture's corner."""
+        outlines = map(project, self.actors[actor].vertices.mT, self.projections(view))
+        return np.array([(*points.min(0), *points.max(0)) for points in outlines]) + 0.5
