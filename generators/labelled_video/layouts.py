@@ -156,14 +156,14 @@ _KINECT_1 = (
 _KINECT_2 = (*_KINECT_1, "chest", "left_fingers", "left_hand", "right_fingers", "right_hand")
 
 
-def _nucla_name(segment: Segment, between: str = "_") -> str:
-    action = f"a{_number_of(nucla.ACTIONS, segment):02}"
-    return f"{action}{between}s{segment.subject_number + 1:02}_e{segment.repetition:02}"
+def _nucla_name(segment: Segment) -> str:
+    action = _number_of(nucla.ACTIONS, segment)
+    return f"a{action:02}_s{segment.subject_number + 1:02}_e{segment.repetition:02}"
 
 
 def _nucla_videos(recording: Recording, view: int, out: Path) -> None:
-    name = _nucla_name(recording.segment, f"/v{view + 1:02}_")
-    _video(recording, view, out / "multiview_action_videos" / f"{name}.avi")
+    action, take = _nucla_name(recording.segment).split("_", 1)
+    _video(recording, view, out / f"multiview_action_videos/{action}/v{view + 1:02}_{take}.avi")
 
 
 def _nucla_frames(recording: Recording, view: int, out: Path) -> None:

@@ -48,7 +48,7 @@ class FlatRenderer:
 
         The backdrop is a wall that faces the camera in the first frame, and is mirrored beyond.
         """
-        scene, projections = self.scene, self.scene.projections(view).copy()
+        scene, projections = self.scene, self.scene.projections(view)
         moves = np.ptp(projections, axis=0).any()
         for vertices, matrix in zip(scene.vertices, projections, strict=True):
             picture = _seen_from(matrix, projections[0], backdrop) if moves else backdrop.copy()

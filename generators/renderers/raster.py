@@ -81,11 +81,13 @@ def draw(
     count = corners.shape[1]
     facts, drawn = np.empty(count * _FACTS, np.float32), np.empty(count + 1, np.int64)
     spans, listed = facts.view(np.int32), np.uint64(0)
-    for first in range(0, count, LANES):
-        wanted = _set_up(screen, corners, count, first, (columns, rows), facts, spans)
-        for lane in range(LANES):
-            drawn[listed] = first + lane
-            listed += np.uint64(wanted >> lane & 1)
+    frame = screen, corners, count, (columns, rows), facts, spans
+    if own[1] - own[0] == vertices.shape[1]:
+        for first in range(0, count, LANES):
+            listed = _list(drawn, listed, first, _set_up_alone(frame, first))
+    else:
+        for first in range(0, count, LANES):
+            listed = _list(drawn, listed, first, _set_up_clipped(frame, first))
     for i in range(listed):
         face, x, y = drawn[i], 0, 0
         at = np.uint64((face & -LANES) * _FACTS + (face & LANES - 1))
@@ -93,9 +95,16 @@ def draw(
         last_x, last_y = spans[at + np.uint64(10 * LANES)], spans[at + np.uint64(11 * LANES)]
         while y <= last_y:
             _fill_tile(facts, at, x, y, face, face_bits, keys, start + y * columns + 2 * x)
-            wraps = x == last_x  # a branch here would often be mispredicted
-            x, y = (x + _TILE_COLUMNS) * (not wraps), y + _TILE_ROWS * wraps
+            x, y = (0, y + _TILE_ROWS) if x == last_x else (x + _TILE_COLUMNS, y)
     return True
+
+
+@inlined
+def _list(drawn: np.ndarray, listed: Any, first: int, wanted: int) -> Any:
+    for lane in range(LANES):
+        drawn[listed] = first + lane
+        listed += np.uint64(wanted >> lane & 1)
+    return listed
 
 
 @inlined
@@ -107,12 +116,12 @@ def _fit_to_grid(
     planar = np.empty(3 * count + LANES, np.float32)
     extremes = np.full(6 * LANES, np.inf, np.float32)
     # The last vector overlaps the one before it, so that none is partly empty.
-    if stop - start < count:
-        for first in range(0, count, LANES):
-            _project(vertices, count, min(first, count - LANES), projection, planar, extremes)
-        extremes[:] = np.inf  # the others are drawn too, but the grid is not fitted to them
-    for first in range(start, stop, LANES):
-        _project(vertices, count, min(first, stop - LANES), projection, planar, extremes)
+    for first in range(0, count, LANES):
+        _project(vertices, count, min(first, count - LANES), projection, planar, extremes)
+    if stop - start < count:  # the others are drawn too, but the grid is not fitted to them
+        extremes[:] = np.inf
+        for first in range(start, stop, LANES):
+            _project(vertices, count, min(first, stop - LANES), projection, planar, extremes)
     left, right = _least(extremes, 0), -_least(extremes, 1)
     top, bottom = _least(extremes, 2), -_least(extremes, 3)
     farthest, nearest = _least(extremes, 4), -_least(extremes, 5)
@@ -169,26 +178,22 @@ def _place(
     (screen + 4 * at).scatter(range(0, 4 * LANES, 4), fields)
 
 
-@vectorised
-def _set_up(
-    screen: Memory,
-    corners: Memory,
-    count: Value,
-    first: Value,
-    grid: list[Value],
-    facts: Memory,
-    spans: Memory,
-) -> Integer:
+def _set_up(frame: list[Any], first: Value, clip: bool) -> Value:
     """For eight faces: two weights and the nearness as planes, the tiles, and which to draw."""
+    screen, corners, count, grid, facts, spans = frame
     (ax, ay, an, aw), (bx, by, bn, bw), (cx, cy, cn, cw) = (
         screen.gather([(corners + count * k + first)[lane] for lane in range(LANES)], 4)
         for k in range(3)
     )
-    columns, rows = grid
-    (left, right), (top, bottom) = _cells(ax, bx, cx, columns), _cells(ay, by, cy, rows)
+    box = [ax.min(bx).min(cx), ay.min(by).min(cy), ax.max(bx).max(cx), ay.max(by).max(cy)]
     area = (cx - ax) * (by - ay) - (bx - ax) * (cy - ay)
-    is_ahead = (an.min(bn).min(cn) > 0) & (an.max(bn).max(cn) < 1 / NEAREST_METRES)
-    wanted = is_ahead & (area > 0) & (left <= right) & (top <= bottom)
+    wanted = area > 0
+    if clip:
+        box = [edge.max(0).min(cells - 1) for edge, cells in zip(box, grid * 2, strict=True)]
+        wanted &= (an.min(bn).min(cn) > 0) & (an.max(bn).max(cn) < 1 / NEAREST_METRES)
+    left, top, right, bottom = (edge.to_int() for edge in box)
+    left, top = left + 1, top + 1
+    wanted &= (left <= right) & (top <= bottom)
 
     left, top, scale = left & -_TILE_COLUMNS, top & -_TILE_ROWS, 1 / area
     dx, dy = left.to_float() - ax, top.to_float() - ay
@@ -197,16 +202,21 @@ def _set_up(
         plane.append(plane[0] * dx + plane[1] * dy)
     for k, fact in enumerate([*of_b, *of_c, bw - aw, cw - aw, aw]):
         facts.store(first * _FACTS + k * LANES, fact)
-    tiles = [top * columns + 2 * left, (right - left) & -_TILE_COLUMNS, bottom - top]
+    tiles = [top * grid[0] + 2 * left, (right - left) & -_TILE_COLUMNS, bottom - top]
     for k, span in enumerate(tiles, 9):
         spans.store(first * _FACTS + k * LANES, span)
     return wanted.bits()
 
 
-def _cells(a: Value, b: Value, c: Value, count: Value) -> tuple[Value, Value]:
-    """For vectorised code: the first and last cell between three corners, within the grid."""
-    first, last = (v.max(0).min(count - 1).to_int() for v in (a.min(b).min(c), a.max(b).max(c)))
-    return first + 1, last
+@vectorised
+def _set_up_alone(frame: list[Any], first: Value) -> Integer:
+    return _set_up(frame, first, clip=False)
+
+
+@vectorised
+def _set_up_clipped(frame: list[Any], first: Value) -> Integer:
+    """Other actors may reach beyond the grid, or behind the camera."""
+    return _set_up(frame, first, clip=True)
 
 
 @vectorised

@@ -19,7 +19,8 @@ class TrackRenderer:
 
     The z-buffer seeds `density` points a frame and square metre, evenly over each actor's picture.
     Hidden point removal follows the vertices. A track that strays by less than `static_deviation`
-    pixels is dropped.
+    pixels is dropped, as is one that leaves a picture with edges. The z-buffer gives no tracks for
+    an actor while any part of it is within 0.2 m of the camera's plane, or behind it.
     """
 
     scene: Scene
@@ -31,7 +32,7 @@ class TrackRenderer:
     def render(self, view: int, rng: np.random.Generator) -> Tracks:
         """The tracks that move in one camera's picture and stay in sight."""
         scene, every, static = self.scene, self.check_every, self.static_deviation
-        projections = scene.projections(view).astype(np.float32, "C")
+        projections = scene.projections(view, np.float32)
         if self.visibility == "z-buffer":
             spacing = max(1.0, 1 / (self.density * every * CELL_METRES**2))
             tracks = Tracks(*surface_tracks(*self._mesh, projections, every, spacing, static, rng))

@@ -86,7 +86,8 @@ def surface_tracks(
     seeds = _new_seeds(int(ring.keys.shape[1] / cells_per_seed) + 1)
     points, starts = np.empty((4096, TRACK_STEPS + 1, 2), f32), np.empty(4096, np.int32)
     planar, count = np.empty((2, TRACK_STEPS + 1), f32), 0
-    mesh = paths, corners, projections.reshape(-1, 12).T.copy()
+    window, entries = np.empty((12, TRACK_STEPS + 1), f32), projections.reshape(-1, 12)
+    mesh = paths, corners, window
     for actor in range(len(first_vertex) - 1):
         own, ahead_from = (first_vertex[actor], first_vertex[actor + 1]), 0
         for check, frame in enumerate(range(0, len(vertices), every)):
@@ -101,6 +102,9 @@ def surface_tracks(
                 _hide(seeds, found, ring, (first + later) % checks, corners)
             while count + found > len(starts):
                 points, starts = np.concatenate((points, points)), np.concatenate((starts, starts))
+            for step in range(TRACK_STEPS + 1):
+                for entry in range(12):
+                    window[entry, step] = entries[start + step, entry]
             kept = _keep_moving(seeds, found, mesh, start, static_deviation, planar, points[count:])
             starts[count : count + kept] = start
             count += kept
@@ -209,13 +213,13 @@ def _keep_moving(
     points: np.ndarray,
 ) -> int:
     """Fill `points` with the informative tracks of the points still seen; return their number."""
-    (paths, corners, projections), kept = mesh, 0
+    (paths, corners, window), kept = mesh, 0
     for i in range(count):
         if seeds.seen[i]:
             face, weights = seeds.faces[i], seeds.weights
             vertices = corners[0, face] >> 2, corners[1, face] >> 2, corners[2, face] >> 2
             shares = weights[0, i], weights[1, i], weights[2, i]
-            _follow(paths, paths.shape[2], start, vertices, shares, projections, planar)
+            _follow(paths, paths.shape[2], start, vertices, shares, window, planar)
             for step in range(TRACK_STEPS + 1):
                 points[kept, step, 0], points[kept, step, 1] = planar[0, step], planar[1, step]
             kept += is_informative(points[kept], static_deviation)
@@ -229,15 +233,15 @@ def _follow(
     start: Value,
     vertices: list[Value],
     weights: list[Value],
-    projections: Memory,
+    window: Memory,
     planar: Memory,
 ) -> None:
-    """The pixels of one surface point, a frame to a lane. `projections` is (12, frames)."""
+    """The pixels of one surface point, a frame to a lane. `window` is (12, 16): their matrices."""
     a, b, c = (paths + 3 * frames * vertex + start for vertex in vertices)
     of_a, of_b, of_c = weights
     for step in range(0, TRACK_STEPS + 1, LANES):
         places = (frames * axis + step for axis in range(3))
         x, y, z = (a.load(at) * of_a + b.load(at) * of_b + c.load(at) * of_c for at in places)
-        matrix = [projections.load(frames * entry + start + step) for entry in range(12)]
+        matrix = [window.load((TRACK_STEPS + 1) * entry + step) for entry in range(12)]
         for axis, pixels in enumerate(project_lanes(matrix, x, y, z)[:2]):
             planar.store(axis * (TRACK_STEPS + 1) + step, pixels)

@@ -1,1 +1,1 @@
-"""Actors and cameras, whatever draws them."""
+"""Actors, camera paths and the scene that they make, whatever draws it."""

@@ -26,9 +26,9 @@ class Scene:
         faces = [actor.body.faces + self.first_vertex[i] for i, actor in enumerate(actors)]
         self.faces = np.concatenate(faces, dtype=np.int32)
 
-    def projections(self, view: int) -> np.ndarray:
+    def projections(self, view: int, dtype: type = float) -> np.ndarray:
         """A camera's matrix in every frame, (frames, 3, 4), whether it moves or not."""
-        return np.broadcast_to(self.cameras[view].projections, (len(self.vertices), 3, 4))
+        return np.full((len(self.vertices), 3, 4), self.cameras[view].projections, dtype)
 
     def skeleton(self, view: int, actor: int = 0) -> np.ndarray:
         """Joints (frames, joints, 3) in metres, with x right, y down and z ahead of the camera."""
