@@ -133,6 +133,8 @@ def test_tracks_shift_by_parallax_and_end_behind_the_nearer_actor(visibility):
 
     assert swept(alone).mean() > 0.35 and not swept(points[far]).any()
     assert far.sum() > 0.6 * np.sum(~swept(alone))
+    unhidden = tracks_of(Scene([card(0.3, 2, 0.4)], [SLIDING]), visibility)
+    assert near.sum() == pytest.approx(len(unhidden), rel=0.1)
 
 
 @BOTH
@@ -146,9 +148,10 @@ def test_a_pan_moves_tracks_by_the_tangent_until_they_leave_the_picture(visibili
 
 
 @BOTH
-def test_actors_far_off_or_behind_the_camera_change_no_tracks(visibility):
+def test_actors_far_off_too_near_or_behind_the_camera_change_no_tracks(visibility):
     alone = tracks_of(Scene([card(0, 0)], [SLIDING]), visibility)
-    others = [card(30, -5), card(0, 6), card(0, 4), card(-0.9, 3.9)]
+    assert not len(tracks_of(Scene([card(0, 6)], [SLIDING]), visibility))
+    others = [card(30, -5), card(0, 6), card(0, 4), card(0.15, 3.9)]
     np.testing.assert_array_equal(
         tracks_of(Scene([card(0, 0), *others], [SLIDING]), visibility), alone
     )

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from rnktm_bench.generators.scene.bodies import vertex_normals
-from rnktm_bench.generators.scene.cameras import position_of, project
+from rnktm_bench.generators.scene.cameras import NEAREST_METRES, position_of, project
 from rnktm_bench.tracking.tracks import TRACK_STEPS, Tracks, informative
 
 _RADIUS_OVER_DISTANCE = 1000
@@ -13,12 +13,14 @@ _RADIUS_OVER_DISTANCE = 1000
 def visible_vertices(vertices: np.ndarray, faces: np.ndarray, projection: np.ndarray) -> np.ndarray:
     """Which of one frame's vertices (3, n) the camera sees."""
     points = vertices.T - position_of(projection)
-    facing = np.flatnonzero((vertex_normals(points, faces) * points).sum(1) < 0)
+    is_ahead, visible = points @ projection[2, :3] > NEAREST_METRES, np.zeros(len(points), bool)
+    facing = np.flatnonzero(is_ahead & ((vertex_normals(points, faces) * points).sum(1) < 0))
+    if len(facing) < 4:  # too few for a hull
+        return visible
 
     distance = np.linalg.norm(points[facing], axis=1, keepdims=True)
     flipped = points[facing] * (2 * _RADIUS_OVER_DISTANCE * distance.max() / distance - 1)
     hull = ConvexHull(np.vstack([flipped, np.zeros(3)])).vertices
-    visible = np.zeros(len(points), bool)
     visible[facing[hull[hull < len(facing)]]] = True
     return visible
 

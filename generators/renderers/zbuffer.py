@@ -54,10 +54,7 @@ def visible_points(
     """
     count = len(faces)
     seeds = _new_seeds(count)
-    for i in range(count):
-        seeds.faces[i] = faces[i]
-        for corner in range(3):
-            seeds.weights[corner, i] = weights[i, corner]
+    seeds.faces[:count], seeds.weights[:, :count] = faces, weights.T
     buffers = new_buffers(1, vertices.shape[1], corners.shape[1])
     if not draw(vertices, (0, vertices.shape[1]), corners, projection, buffers, 0):
         return ~seeds.seen[:count]
