@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count, product, repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +35,6 @@ class RenderLayout:
     fits: Callable[[Segment], bool] = lambda segment: True
     any_cameras: bool = False  # otherwise the number of views is part of the layout
     finish: Callable[[Sequence[Segment], int, Path], None] = lambda segments, views, out: None
-
-
-def _room_for(subjects: int, repetitions: int) -> Callable[[Segment], bool]:
-    return lambda segment: segment.subject_number < subjects and segment.repetition < repetitions
 
 
 def _number_of(actions: dict[int, str], segment: Segment) -> int:
@@ -229,32 +226,27 @@ def _ntu(recording: Recording, view: int, out: Path) -> None:
     write_text(out / "nturgb+d_skeletons" / f"{name}.skeleton", "\n".join(lines) + "\n")
 
 
-_THREE_CAMERAS = cameras_at((45, 80), (0, 80), (90, 80))
-_TWO_EYES = cameras_at((-5, 80), (5, 80))
+def _dataset(name: str, subjects: int, repetitions: int, **fields: Any) -> partial[RenderLayout]:
+    """For layouts with a dataset's classes, and room for so many subjects and repetitions."""
 
-_IXMAS = partial(
-    RenderLayout, cameras=FIVE_CAMERAS, classes=LAYOUTS["ixmas"].classes, fits=_room_for(10, 3)
-)
-_NUCLA = partial(
-    RenderLayout,
-    cameras=_THREE_CAMERAS,
-    fps=12,
-    classes=LAYOUTS["nucla"].classes,
-    fits=_room_for(10, 11),
-)
-_NTU = partial(RenderLayout, _ntu, _THREE_CAMERAS, 30, (480, 270))
+    def fits(segment: Segment) -> bool:
+        return segment.subject_number < subjects and segment.repetition < repetitions
+
+    return partial(RenderLayout, classes=LAYOUTS[name].classes, fits=fits, **fields)
+
+
+_TWO_EYES = cameras_at((-5, 80), (5, 80))
+_THREE_CAMERAS = cameras_at((45, 80), (0, 80), (90, 80))
+_FOUR_CAMERAS = cameras_at((0, 85), (70, 85), (-70, 85), (0, 30))
+
+_IXMAS = _dataset("ixmas", 10, 3, cameras=FIVE_CAMERAS)
+_NUCLA = _dataset("nucla", 10, 11, cameras=_THREE_CAMERAS, fps=12)
 
 RENDER_LAYOUTS = {
     "folders": RenderLayout(_folders, FIVE_CAMERAS, any_cameras=True, finish=_clip_list),
     "ixmas": _IXMAS(_ixmas_crops, fps=25, size=(48, 64)),
     "ixmas-frames": _IXMAS(_ixmas_frames, fps=23, size=(390, 291), finish=_ixmas_labels),
-    "uwa3dii": RenderLayout(
-        _uwa3dii,
-        cameras_at((0, 85), (70, 85), (-70, 85), (0, 30)),
-        fps=30,
-        classes=uwa3dii.ACTIONS,
-        fits=_room_for(10, 1),
-    ),
+    "uwa3dii": _dataset("uwa3dii", 10, 1)(_uwa3dii, _FOUR_CAMERAS, fps=30),
     "nucla": _NUCLA(_nucla_videos),
     "nucla-frames": _NUCLA(_nucla_frames),
     "nucla-skeletons": _NUCLA(_nucla_skeletons),
@@ -267,8 +259,8 @@ RENDER_LAYOUTS = {
         fits=lambda segment: segment.number < len(_ucf_places(segment.filed_under)),
         any_cameras=True,
     ),
-    "ntu60": _NTU(classes=LAYOUTS["ntu60"].classes, fits=_room_for(40, 2)),
-    "ntu120": _NTU(classes=ntu.ACTIONS, fits=_room_for(106, 2)),
+    "ntu60": _dataset("ntu60", 40, 2)(_ntu, _THREE_CAMERAS, fps=30, size=(480, 270)),
+    "ntu120": _dataset("ntu120", 106, 2)(_ntu, _THREE_CAMERAS, fps=30, size=(480, 270)),
     "stereo": RenderLayout(_stereo_files, _TWO_EYES),
     "stereo-frames": RenderLayout(_stereo_frames, _TWO_EYES, fps=25, any_cameras=True),
     "side-by-side": RenderLayout(partial(_packed, 1), _TWO_EYES),

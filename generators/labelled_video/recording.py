@@ -9,7 +9,7 @@ from rnktm_bench.generators.labelled_video.segments import Segment
 from rnktm_bench.generators.mocap.motion import JOINT, JOINTS
 from rnktm_bench.generators.renderers.opengl import OpenGLRenderer
 from rnktm_bench.generators.scene.bodies import Actor, random_body
-from rnktm_bench.generators.scene.cameras import Camera, CameraPath, aim, pinhole
+from rnktm_bench.generators.scene.cameras import Camera, CameraPath, aim, in_camera_frame, pinhole
 from rnktm_bench.generators.scene.scene import Scene
 
 _FILL = 0.92  # of the picture, by the whole action in its tightest view
@@ -53,7 +53,7 @@ class Recording:
             points[f"{side}_fingers"] = _tip(self.actor, JOINT[f"{side}_wrist"])
             points[f"{side}_hand"] = (points[f"{side}_wrist"] + points[f"{side}_fingers"]) / 2
         world = np.stack([points[name] for name in names], 1)
-        return self.scene.cameras[view].in_own_frame(world) * (-1, -1, 1)
+        return in_camera_frame(world, self.scene.cameras[view].poses) * (-1, -1, 1)
 
 
 def _framed(actor: Actor, cameras: Sequence[Camera], size: tuple[int, int]) -> list[CameraPath]:

@@ -49,7 +49,7 @@ class FlatRenderer:
         The backdrop is a wall that faces the camera in the first frame, and is mirrored beyond.
         """
         scene, projections = self.scene, self.scene.projections(view)
-        moves = np.ptp(projections, axis=0).any()
+        moves = scene.cameras[view].moves
         for vertices, matrix in zip(scene.vertices, projections, strict=True):
             picture = _seen_from(matrix, projections[0], backdrop) if moves else backdrop.copy()
             _draw_mesh(vertices, scene.faces, matrix, self.greys, self.light, picture)

@@ -63,8 +63,10 @@ class OpenGLRenderer:
             world.add(_mesh(surface.corners, surface.uv, None, _material(surface)))
         worn = [(clothes.uv, _material(clothes)) for clothes in self.clothes]
         for frame in range(len(self.scene.vertices)):
+            if frame == 0 or camera.moves:
+                _aim(world, camera.at(frame))
             meshes = [_lit(actor, frame, *worn[i]) for i, actor in enumerate(self.scene.actors)]
-            yield _draw(world, meshes, camera.at(frame))
+            yield _draw(world, meshes, camera.size)
 
 
 def _lit(actor: Actor, frame: int, uv: np.ndarray, material: Any) -> Any:
@@ -74,15 +76,20 @@ def _lit(actor: Actor, frame: int, uv: np.ndarray, material: Any) -> Any:
     return _mesh(points[faces.ravel()], uv, np.tile(light[:, None], 3), material)
 
 
-def _draw(world: Any, meshes: list[Any], camera: CameraPath) -> np.ndarray:
-    """One frame of pyrender's scene, with some meshes in it for this frame only."""
-    pyrender, renderer = _open()
+def _aim(world: Any, camera: CameraPath) -> None:
+    """Make a fixed camera the only one in pyrender's scene."""
+    if world.main_camera_node:
+        world.remove_node(world.main_camera_node)
     # OpenGL counts pixels from their corners, and the calibration from their centres.
     focal, centre = camera.intrinsics.diagonal()[:2], camera.intrinsics[:2, 2] + 0.5
-    lens = pyrender.IntrinsicsCamera(*focal, *centre, znear=NEAREST_METRES, zfar=5000)
-    to_world = np.linalg.inv(np.vstack([camera.poses, (0, 0, 0, 1)])) @ _TO_OPENGL_AXES
-    nodes = [world.add(lens, pose=to_world), *map(world.add, meshes)]
-    renderer.viewport_width, renderer.viewport_height = camera.size
+    lens = _open()[0].IntrinsicsCamera(*focal, *centre, znear=NEAREST_METRES, zfar=5000)
+    world.add(lens, pose=np.linalg.inv(np.vstack([camera.poses, (0, 0, 0, 1)])) @ _TO_OPENGL_AXES)
+
+
+def _draw(world: Any, meshes: list[Any], size: tuple[int, ...]) -> np.ndarray:
+    """One frame of pyrender's scene, with some meshes in it for this frame only."""
+    (pyrender, renderer), nodes = _open(), list(map(world.add, meshes))
+    renderer.viewport_width, renderer.viewport_height = size
     flags = pyrender.RenderFlags.FLAT | pyrender.RenderFlags.SKIP_CULL_FACES
     frame = np.ascontiguousarray(renderer.render(world, flags)[0])
     for node in nodes:
@@ -119,8 +126,8 @@ def _mesh(corners: np.ndarray, uv: np.ndarray, colours: np.ndarray | None, mater
 def _trial() -> str:
     corners = np.array([(-9.0, -9, 1), (9, -9, 1), (0, 9, 1)])
     red = Surface(corners, np.zeros((3, 2)), np.full((4, 4, 3), (255, 0, 0), np.uint8))
-    mesh = _mesh(corners, red.uv, np.ones((3, 3)), _material(red))
-    frame = _draw(_open()[0].Scene(), [mesh], CameraPath(np.eye(3, 4), np.eye(3), (8, 8)))
+    _aim(world := _open()[0].Scene(), CameraPath(np.eye(3, 4), np.eye(3)))
+    frame = _draw(world, [_mesh(corners, red.uv, np.ones((3, 3)), _material(red))], (8, 8))
     if not frame[0, 0, 0] > 200 > frame[0, 0, 1]:
         raise RuntimeError("the trial frame came out blank")
     from OpenGL import GL

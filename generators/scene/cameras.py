@@ -67,9 +67,10 @@ class CameraPath:
         """Matrices ([frames,] 3, 4) for `project`."""
         return self.intrinsics @ self.poses
 
-    def in_own_frame(self, points: np.ndarray) -> np.ndarray:
-        """World points (frames, n, 3) with x right, y down and z ahead."""
-        return in_camera_frame(points, self.poses)
+    @property
+    def moves(self) -> bool:
+        """Whether there is a pose, or are intrinsics, for each frame."""
+        return max(self.poses.ndim, self.intrinsics.ndim) == 3
 
     def at(self, frame: int) -> "CameraPath":
         """The fixed camera that this one is in one frame."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rnktm_bench.generators.scene.bodies import Actor
-from rnktm_bench.generators.scene.cameras import CameraPath, project
+from rnktm_bench.generators.scene.cameras import CameraPath, in_camera_frame, project
 
 
 class Scene:
@@ -32,7 +32,7 @@ class Scene:
 
     def skeleton(self, view: int, actor: int = 0) -> np.ndarray:
         """Joints (frames, joints, 3) in metres, with x right, y down and z ahead of the camera."""
-        return self.cameras[view].in_own_frame(self.actors[actor].joints)
+        return in_camera_frame(self.actors[actor].joints, self.cameras[view].poses)
 
     def keypoints(self, view: int, actor: int = 0) -> np.ndarray:
         """Joints (frames, joints, 2) in pixels, with (0, 0) at the centre of the first."""
@@ -41,4 +41,5 @@ class Scene:
     def boxes(self, view: int, actor: int = 0) -> np.ndarray:
         """The body's left, top, right and bottom (frames, 4), from the picture's corner."""
         outlines = map(project, self.actors[actor].vertices.mT, self.projections(view))
-        return np.array([(*points.min(0), *points.max(0)) for points in outlines]) + 0.5
+        rows = (points.T.copy() for points in outlines)  # quicker to search than columns
+        return np.array([(*xy.min(1), *xy.max(1)) for xy in rows]) + 0.5
