@@ -15,7 +15,7 @@ from rnktm_bench.generators.scene.bodies import random_body
 from rnktm_bench.generators.scene.cameras import FIVE_CAMERAS, CameraPath, aim
 from rnktm_bench.generators.scene.scene import Scene
 from rnktm_bench.methods.base import Training
-from rnktm_bench.methods.svm import fit_svm
+from rnktm_bench.methods.svm import SVMSettings, fit_svm
 from rnktm_bench.tracking.profile import RECOGNITION
 from rnktm_bench.tracking.tracks import TRACK_FPS
 
@@ -50,7 +50,7 @@ def main():
     for name, width in (("dt", len(model.codebook)), ("r-nktm", None)):
         for number, size in enumerate(SIZES):
             views = whole[:, :, number, :width].swapaxes(0, 1)
-            svms = [fit_svm(view, training, 0) for view in views]
+            svms = [fit_svm(view, training, 0, SVMSettings().c_grid) for view in views]
             right = [[svm.score(view, training.labels) for view in views] for svm in svms]
             mean = 100 * np.array(right)[~np.eye(len(views), dtype=bool)].mean()
             print(f"{name} at {size[0]}x{size[1]}: {mean:.1f}% over 20 pairs (synthetic)")

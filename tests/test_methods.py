@@ -16,10 +16,10 @@ from torchvision.ops import box_iou, nms
 from rnktm_bench import InputError, KCCASettings, evaluate, render
 from rnktm_bench._support.paths import SHIPPED_CODEBOOK
 from rnktm_bench.generators.corpus.manifest import CorpusSettings
+from rnktm_bench.generators.corpus.sequence import SequenceRenderer
 from rnktm_bench.generators.mocap.motion import JOINT, Motion
 from rnktm_bench.generators.mocap.procedural import SCRIPTS, ProceduralTake
 from rnktm_bench.generators.mocap.sources import builtin_source
-from rnktm_bench.generators.renderers.tracks import Scene
 from rnktm_bench.generators.scene.bodies import load_bodies
 from rnktm_bench.generators.scene.cameras import cameras_at
 from rnktm_bench.methods.baselines import (
@@ -167,7 +167,10 @@ def test_the_database_matches_another_body_and_camera_and_is_built_once(home):
     mocap, codebook = builtin_source(1, 1), Codebook.load(SHIPPED_CODEBOOK)
     base = SearchBase.build(mocap, codebook, 1)
     settings = CorpusSettings(cameras=cameras_at((100, 70), (10, 80), (200, 35)), density=120)
-    scenes = [Scene(ProceduralTake(a, "other", 1), "female-tall-slim", settings) for a in SCRIPTS]
+    scenes = [
+        SequenceRenderer(ProceduralTake(a, "other", 1), "female-tall-slim", settings)
+        for a in SCRIPTS
+    ]
     queries = [base.describe(scene.tracks(view)) for scene in scenes for view in range(3)]
     matches = ncte.best_matches(queries, [take for shard in base for take in shard], RIDGE)
     found = np.reshape([take.label for take, _ in matches], (-1, 3))

@@ -9,8 +9,8 @@ from fabricate import moving_patch, write_takes, write_video
 from rnktm_bench import NKTM, RNKTM, Corpus, InputError, TrainingSettings, evaluate, train
 from rnktm_bench._support.paths import ASSETS, SHIPPED_CODEBOOK
 from rnktm_bench.generators.corpus.manifest import CYLINDER_CORPUS, CorpusSettings
+from rnktm_bench.generators.corpus.sequence import SequenceRenderer
 from rnktm_bench.generators.mocap.sources import builtin_source, read_take_ids
-from rnktm_bench.generators.renderers.tracks import Scene
 from rnktm_bench.generators.scene.cameras import PAPER_CAMERAS
 from rnktm_bench.methods.registry import NETWORKS, load
 from rnktm_bench.methods.rnktm.objectives import sparsity_penalty
@@ -110,7 +110,7 @@ def test_nktm_learns_to_reach_the_canonical_view(small_corpus, tiny_ixmas, tmp_p
 
 def test_the_shipped_network_brings_views_of_unseen_motions_together():
     model, settings = RNKTM.pretrained(), CorpusSettings(cameras=PAPER_CAMERAS[40::9], density=100)
-    scenes = [Scene(t, "male-tall-slim", settings) for t in builtin_source(1, 1).takes]
+    scenes = [SequenceRenderer(t, "male-tall-slim", settings) for t in builtin_source(1, 1).takes]
     views = range(len(settings.cameras))
     descriptors = np.array([model.encode_tracks(s.tracks(view)) for s in scenes for view in views])
     motion = np.arange(len(descriptors)) // len(views)

@@ -22,9 +22,10 @@ from rnktm_bench import (
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.poses import Poses
 from rnktm_bench.generators.mocap.motion import JOINT, JOINTS
-from rnktm_bench.generators.renderers.flat import Shot
+from rnktm_bench.generators.renderers.flat import FlatRenderer
+from rnktm_bench.generators.renderers.flat_camera import random_camera
 from rnktm_bench.generators.scene.bodies import load_bodies
-from rnktm_bench.generators.scene.cameras import project
+from rnktm_bench.generators.scene.scene import Scene
 from rnktm_bench.loaders import IXMAS
 from rnktm_bench.methods.motion_lift.batches import body_motion, draw_batch
 from rnktm_bench.methods.motion_lift.clip_set import shard_path
@@ -48,19 +49,22 @@ def model():
     return MotionLift.pretrained("cpu")
 
 
+def random_renderer(action, seed):
+    actor, rng = BODY.perform(performance(action).resampled(24)), np.random.default_rng(seed)
+    return FlatRenderer(Scene([actor], [random_camera(actor.joints, rng)[0]]), rng)
+
+
 def filmed(action, seed):
-    body = BODY.perform(performance(action).resampled(24))
-    return WHOLE_CLIP.follow(Shot(BODY, body, np.random.default_rng(seed)).frames(), 24)
+    return WHOLE_CLIP.follow(random_renderer(action, seed).render(0), 24)
 
 
 def test_the_body_is_drawn_where_it_projects():
-    body = BODY.perform(performance("wave").resampled(24))
     for seed in range(5):
-        shot = Shot(BODY, body, np.random.default_rng(seed))
-        shot.greys[:], shot.light[:] = 255, 0
-        frame = next(shot.frames())
-        drawn = np.argwhere(frame > 215)[:, ::-1] * shot.size[0] / frame.shape[1]
-        outline = project(body.vertices[0].T, shot.projection).clip(0, shot.size)
+        renderer = random_renderer("wave", seed)
+        renderer.greys[:], renderer.light[:] = 255, 0
+        frame, size = next(renderer.render(0)), renderer.scene.cameras[0].size
+        drawn = np.argwhere(frame > 215)[:, ::-1] * size[0] / frame.shape[1]
+        outline = renderer.scene.boxes(0)[0].reshape(2, 2).clip(0, size)
         for extreme in (np.min, np.max):
             assert extreme(drawn, 0) == pytest.approx(extreme(outline, 0), abs=7)
 

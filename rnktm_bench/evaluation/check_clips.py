@@ -28,7 +28,6 @@ class Example:
     label: int
     subject: str
     poses: Poses
-    size: np.ndarray  # width and height
 
 
 def film_examples(actions: Mapping[int, str], folder: Path) -> list[list[Example]]:
@@ -42,7 +41,7 @@ def film_examples(actions: Mapping[int, str], folder: Path) -> list[list[Example
         write_video(path, (np.dstack([grey] * 3) for grey in frames), TRACK_FPS)
         truth = {"skeleton": scene.skeleton(0), "keypoints": scene.keypoints(0)}
         size = np.array(scene.cameras[0].size)
-        return Example(path, label, subject, Poses.of_rendering(truth, size), size)
+        return Example(path, label, subject, Poses.of_rendering(truth, size))
 
     def view(camera: int, first: int) -> list[Example]:
         return [
