@@ -78,7 +78,7 @@ def desk(page, tiny_ixmas, small_corpus, results, tmp_path, monkeypatch, request
     if page in NEEDS_OPENGL:
         request.getfixturevalue("opengl")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    monkeypatch.setattr(sys, "path", list(sys.path))
     write_video(tmp_path / "clip.avi", moving_patch(lambda t: (t / 96, 0), range(20)))
     write_examples(tmp_path / "examples")
     write_takes(tmp_path / "cmu-bvh", ["kick", "walk", "wave"])
@@ -93,6 +93,8 @@ def desk(page, tiny_ixmas, small_corpus, results, tmp_path, monkeypatch, request
     for code in blocks(page, "(?:python|toml)"):
         if listed := re.match(r"# (\S+\.\w+)\n", code):
             (tmp_path / listed[1]).write_text(code)
+    if page == "docs/own-method.md":  # one of its files imports another
+        sys.path.append(str(tmp_path))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
@@ -136,7 +138,7 @@ def public_names():
 def test_help_names_every_parameter():
     faults = []
     for name, found in public_names():
-        if name in ("Clip", "Result", "InputError"):  # users are given these, and make none
+        if name in ("Clip", "Result", "Result.upgraded", "InputError"):  # which no user calls
             continue
         text = inspect.getdoc(found) or ""
         section = text.partition("Parameters\n---")[2]
