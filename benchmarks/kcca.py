@@ -25,6 +25,7 @@ def views(count, seed=0):
 
 
 def sweep():
+    """cca-zoo 4.0 does not import beside scikit-learn 1.10, so install it with 1.9."""
     from cca_zoo.linear import RidgeCCA
     from sklearn.decomposition import KernelPCA
 

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Item = tuple[Any, ...]
 Transform = Callable[..., Any]
-Model: TypeAlias = "StoredModel | None"
+type Model = StoredModel | None
 Describe = Callable[[], dict[str, Any]]
 
 
@@ -75,13 +75,13 @@ class BaseDataset(Dataset[Item]):
         return inputs, target, describe() | sampled
 
 
-def tracks_tensor(tracks: "Tracks") -> torch.Tensor:
+def tracks_tensor(tracks: Tracks) -> torch.Tensor:
     """(tracks, 16, 3): x, y and the frame number at 24 fps."""
     frames = tracks.start[:, None] + np.arange(tracks.points.shape[1])
     return torch.from_numpy(np.concatenate([tracks.points, frames[..., None]], 2, dtype=np.float32))
 
 
-def with_words(model: "StoredModel") -> "TransferNetwork":
+def with_words(model: StoredModel) -> TransferNetwork:
     """The model, once it is known to have a codebook."""
     from rnktm_bench.methods.rnktm.network import TransferNetwork
 
@@ -90,7 +90,7 @@ def with_words(model: "StoredModel") -> "TransferNetwork":
     return model
 
 
-def model_for_workers(model: Model) -> "StoredModel":
+def model_for_workers(model: Model) -> StoredModel:
     """The given or the shipped model on the CPU, since a forked worker cannot use a GPU."""
     from rnktm_bench.methods.rnktm.network import RNKTM
 

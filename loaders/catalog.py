@@ -117,7 +117,7 @@ class Catalog:
             raise InputError(f"{self.entries[index].path}: has no skeleton")
         return joints
 
-    def kinect_poses(self, index: int, size: np.ndarray) -> "Poses":
+    def kinect_poses(self, index: int, size: np.ndarray) -> Poses:
         """The skeleton of a clip whose frames have this width and height in pixels."""
         from rnktm_bench.data.poses import Poses
 

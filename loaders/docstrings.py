@@ -4,11 +4,8 @@ import re
 from collections.abc import Callable
 from inspect import cleandoc
 from textwrap import TextWrapper
-from typing import TypeVar
 
 from rnktm_bench.loaders.layout import Layout
-
-C = TypeVar("C", bound=type)
 
 _BULLET = TextWrapper(96, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
 
@@ -36,7 +33,7 @@ def dataset_help(layout: Layout, base: type) -> str:
     return "\n\n".join([about.rstrip(), listed, shared, heading + examples])
 
 
-def expand_help(base: type) -> Callable[[C], C]:
+def expand_help[C: type](base: type) -> Callable[[C], C]:
     """A decorator that puts `base`'s own entries in place of each "name, name : as for Base"."""
 
     def entries(line: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rnktm_bench._support.paths import walk
 from rnktm_bench.video.files import USUAL_FPS
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 
-Array: TypeAlias = "np.ndarray"  # for annotations, in files that must not import NumPy
+type Array = np.ndarray  # for annotations, in files that must not import NumPy
 Needs = Literal["pixels", "skeletons"] | None
 
 
@@ -118,15 +118,15 @@ class Layout:
         """Whether a video or frame folder that is no clip comes with the dataset all the same."""
         return False
 
-    def skeleton(self, entry: Entry) -> "Array | None":
+    def skeleton(self, entry: Entry) -> Array | None:
         """The dataset's own 3D joints for each frame, if it has them."""
         placed = self.placed_skeleton(entry)
         return placed[0] if placed else None
 
-    def placed_skeleton(self, entry: Entry) -> "tuple[Array, Array] | None":
+    def placed_skeleton(self, entry: Entry) -> tuple[Array, Array] | None:
         """`skeleton`, and each joint's x and y as shares of the frame, if the dataset has them."""
         return None
 
-    def boxes(self, entry: Entry, frames: int) -> "Array | None":
+    def boxes(self, entry: Entry, frames: int) -> Array | None:
         """The dataset's own left, top, right and bottom (frames, 4), if it has them."""
         return None

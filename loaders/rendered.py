@@ -79,7 +79,7 @@ def read_truth(path: Path) -> dict[str, np.ndarray]:
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
-    except (ValueError, EOFError, TypeError, zipfile.BadZipFile):
+    except ValueError, EOFError, TypeError, zipfile.BadZipFile:
         raise InputError(f"{path}: damaged; render the clip again") from None
     if arrays.pop("format_version", None) != _TRUTH_VERSION:
         raise InputError(f"{path}: not a format that this release reads; upgrade rnktm-bench")

@@ -94,7 +94,7 @@ class SyntheticCorpus(base.BaseDataset):
         target_transform: Transform | None = None,
         metadata: bool = False,
         seed: int = 0,
-        model: "RNKTM | None" = None,
+        model: "RNKTM | None" = None,  # noqa: UP037 - or `inspect.signature` would fail
     ) -> None:
         from rnktm_bench.generators.corpus.reader import Corpus
 
@@ -143,7 +143,7 @@ class SyntheticCorpus(base.BaseDataset):
         seeds = [0] * len(rows)
         if self.views_per_item or self.sampler or self.transform:
             names = zip(sequences.tolist(), columns.tolist(), strict=True)
-            seeds = list(map(self._seeds.next_seed, rows.tolist(), names))
+            seeds = list(map(self._seeds.next_seed, rows.tolist(), names, strict=True))
         if self.views_per_item:
             shuffled = [np.random.default_rng(seed).permutation(self._views) for seed in seeds]
             views = np.array(shuffled)[:, : self.views_per_item]
@@ -159,7 +159,7 @@ class SyntheticCorpus(base.BaseDataset):
         labels = list(map(torch.tensor, views)) if self.target == "view" else labels
         shown = zip(sequences.tolist(), views.tolist(), strict=True)
         describe = (partial(self._describe, *one) for one in shown)
-        return list(map(self._item, inputs, labels, describe))
+        return list(map(self._item, inputs, labels, describe, strict=True))
 
     def __repr__(self) -> str:
         return (

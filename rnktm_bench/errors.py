@@ -3,9 +3,6 @@
 import errno
 from collections.abc import Mapping
 from importlib.util import find_spec
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -23,7 +20,7 @@ def require_extra(module: str, extra: str, need: str) -> None:
         raise InputError(f'{need}: run pip install -e ".[{extra}]" in the clone')
 
 
-def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+def choose[T](kind: str, name: str, choices: Mapping[str, T]) -> T:
     """Look up `name`, listing the valid names if it is not one of them."""
     if name not in choices:
         raise InputError(f"unknown {kind} {name!r}; choose from {', '.join(choices)}")

@@ -8,6 +8,9 @@ import pytest
 os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache/kernels"))
 # Two processes run the tests, and idle threads that spin would starve the other one.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# The hub's client overflows on a timeout of over 24 days, which some machines set to mean "none".
+if float(os.environ.get("HF_HUB_ETAG_TIMEOUT", 0)) > 10**6:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(10**6)
 
 from fabricate import write_ixmas
 from filelock import FileLock

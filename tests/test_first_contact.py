@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,13 @@ def test_help_and_list_import_nothing_heavy(arguments, expected):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert all(text in done.stdout for text in expected)
     assert not re.search(r"\| +(torch|numba|numpy)$", done.stderr, re.M)
+
+
+def test_a_command_that_has_loaded_triton_exits_in_silence():
+    if not find_spec("triton"):
+        pytest.skip("this torch has no Triton")
+    code = "import triton; from rnktm_bench.cli import main; main(['--version'])"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stderr == b""
 
 
 def test_long_work_reports_the_time_left(monkeypatch, capsys):

@@ -1,15 +1,16 @@
-"""The estimator, against scikit-learn, cca-zoo, the slides' equations and planted transforms."""
+"""The estimator, against scikit-learn, statsmodels, the slides' equations and planted maps."""
 
 import numpy as np
 import pytest
-from cca_zoo.linear import CCA, RidgeCCA
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.linalg import eigh
 from sklearn.base import clone
 from sklearn.decomposition import KernelPCA
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from statsmodels.multivariate.cancorr import CanCorr
 
 from rnktm_bench import KCCA, InputError, KCCASettings
 from rnktm_bench._support.storage import read_arrays, write_arrays
@@ -51,14 +52,17 @@ def test_the_default_gamma_is_the_median_of_what_it_divides():
 
 
 @pytest.mark.parametrize("ridge", [0, 0.2])
-def test_correlations_are_cca_zoos(ridge):
+def test_correlations_solve_the_generalised_eigenproblem(ridge):
     source, target = views()
     ours = KCCA(p=12, d=7, ridge=ridge).fit(source, target)
     both = [ours.transform(view) for view in (source, target)]
     added = ridge * np.mean([view.var(0, ddof=1) for view in both])
-    peer = RidgeCCA(7, shrinkage=added / (1 + added)) if ridge else CCA(7)
-    first, second = peer.fit(both).transform(both)
+    covariance = np.cov(np.hstack(both).T)
+    within = covariance * np.kron(np.eye(2), np.ones((12, 12)))
+    vectors = eigh(covariance - within, within + added * np.eye(24))[1][:, :-8:-1]
+    first, second = both[0] @ vectors[:12], both[1] @ vectors[12:]
     theirs = [np.corrcoef(a, b)[0, 1] for a, b in zip(first.T, second.T, strict=True)]
+    assert np.allclose(CanCorr(*both).cancorr[:7], theirs, atol=1e-4) == (ridge == 0)
     np.testing.assert_allclose(ours.correlations(source, target), theirs, atol=1e-4)
     assert np.allclose(ours.correlations_, theirs, atol=1e-4) == (ridge == 0)
 

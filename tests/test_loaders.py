@@ -104,12 +104,14 @@ def test_a_transform_is_drawn_once_a_clip_and_anew_at_each_visit(tmp_path):
     assert visits(same, 2) == drawn[4:]
 
 
+def random_pixel(clip):
+    return torch.rand(1, 1, 1, 1)
+
+
 @pytest.mark.parametrize("workers", [0, 1])
 def test_a_rank_that_resumes_draws_as_one_that_went_on(tiny_ixmas, workers):
     def draws(epochs):
-        dataset = IXMAS(
-            tiny_ixmas, views=0, sampler=Uniform(1), transform=lambda _: torch.rand(1, 1, 1, 1)
-        )
+        dataset = IXMAS(tiny_ixmas, views=0, sampler=Uniform(1), transform=random_pixel)
         sampler = torch.utils.data.DistributedSampler(dataset, num_replicas=3, rank=1)
         loader = DataLoader(dataset, 2, sampler=sampler, drop_last=True, num_workers=workers)
         dataset.set_epoch(epochs[0])

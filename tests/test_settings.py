@@ -206,6 +206,18 @@ def test_a_slip_stops_the_run_before_it_begins(methods, assignments, message, re
     assert message in refused(*command, "--methods", methods, *options)
 
 
+def test_an_annotation_may_name_what_only_a_type_checker_knows(tiny_ixmas):
+    class Hinted(Mine):
+        def __init__(self, answer: Label = 3):  # noqa: F821
+            super().__init__(answer)
+
+        def predict(self, clips: list[Clip]):  # noqa: F821
+            return super().predict(clips)
+
+    (result,) = evaluate(ONE_CELL, tiny_ixmas, methods=Hinted, settings={"Hinted.answer": "4"})
+    assert labels(result) == {4}
+
+
 def test_a_partial_is_checked_and_an_instance_takes_no_more():
     with pytest.raises(InputError, match="no setting 'answr'"):
         find_methods(partial(Mine, answr=1))

@@ -12,7 +12,6 @@ def test_an_empty_folder_is_filled_where_none_can_be_replaced(tmp_path, monkeypa
         return source.rename(target)
 
     monkeypatch.setattr(Path, "replace", replace)
-    monkeypatch.delattr(Path, "is_mount")  # it raises there, on Python 3.11
     (tmp_path / "out").mkdir()
     with atomic_folder(tmp_path / "out") as folder:
         (folder / "a").touch()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rnktm_bench._support.parallel import Job, map_processes, require_written
+from rnktm_bench._support.parallel import map_processes, require_written
 from rnktm_bench._support.records import Document
 from rnktm_bench._support.storage import remove_leftovers, require_same, write_document
 
@@ -19,7 +19,7 @@ def require_same_run(out: Path, stored: Any, plan: Any, inputs: Callable[[Any], 
     require_same(out, earlier, now)
 
 
-def write_missing(
+def write_missing[Job](
     write: Callable[[Job], None], jobs: Mapping[Path, Job], workers: int | None, description: str
 ) -> None:
     """Run each job whose file is not there yet."""

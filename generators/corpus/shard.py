@@ -59,8 +59,8 @@ def write_shard(path: Path, sequences: list[SequenceData]) -> None:
         file["track_origin"] = tracks.points[:, 0]
         # Half precision is ample for steps, though not for positions.
         file["track_steps"] = np.diff(tracks.points, axis=1).astype(np.float16)
-    with atomic_path(path) as partial:
-        partial.write_bytes(content.getbuffer())
+    with atomic_path(path) as partial, content.getbuffer() as view:
+        partial.write_bytes(view)
 
 
 class Shard:
@@ -84,7 +84,7 @@ class Shard:
                     name: (array.id.get_offset() or 0, array.dtype, array.shape)
                     for name, array in arrays.items()
                 }
-        except (OSError, KeyError):
+        except OSError, KeyError:
             self._refuse()
 
     def rows(self, name: str, start: int, stop: int) -> np.ndarray:

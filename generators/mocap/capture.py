@@ -56,7 +56,7 @@ class Capture:
             chain.append(max(below, key=self.reach.__getitem__))
         return chain
 
-    def sampled(self) -> "Capture":
+    def sampled(self) -> Capture:
         """A few dozen evenly spaced frames, which are enough to learn how the rig is built."""
         step = math.ceil(len(self.values) / _SAMPLED_FRAMES)
         values = np.ascontiguousarray(self.values[step // 2 :: step])

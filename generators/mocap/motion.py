@@ -57,19 +57,19 @@ class Motion:
     def __len__(self) -> int:
         return len(self.root)
 
-    def __getitem__(self, frames: slice) -> "Motion":
+    def __getitem__(self, frames: slice) -> Motion:
         return Motion(self.rotations[frames], self.root[frames], self.fps / abs(frames.step or 1))
 
     def limb_directions(self) -> np.ndarray:
         """Unit vectors (frames, 8, 3) along the upper arms, forearms, thighs and shins."""
         return np.stack([self.rotations[:, j] @ d for j, d in LIMB_DIRECTIONS.items()], axis=1)
 
-    def facing_forward(self) -> "Motion":
+    def facing_forward(self) -> Motion:
         """Turned about the vertical, so that the hips face +Z in the first frame."""
         left = self.rotations[0, JOINT["pelvis"]] @ LEFT
         return self.turned(yaw(-np.arctan2(-left[2], left[0])))
 
-    def turned(self, turn: np.ndarray) -> "Motion":
+    def turned(self, turn: np.ndarray) -> Motion:
         """The same movement in a world turned by a rotation (3, 3)."""
         return Motion(turn @ self.rotations, self.root @ turn.T, self.fps)
 
@@ -80,7 +80,7 @@ class Motion:
         frames = np.linspace(0, len(self) - 1 - gap, min(64, len(self) - gap)).astype(int)
         return frames, frames + gap, max(gap, 1) / self.fps
 
-    def bridged(self, is_missing: np.ndarray) -> "Motion":
+    def bridged(self, is_missing: np.ndarray) -> Motion:
         """With the frames of a mask (frames,) blended from the nearest others."""
         known, missing = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)
         places = np.interp(missing, known, np.arange(len(known)))
@@ -94,7 +94,7 @@ class Motion:
         """How many frames `resampled` gives."""
         return int((len(self) - 1) / self._step(fps)) + 1
 
-    def resampled(self, fps: float) -> "Motion":
+    def resampled(self, fps: float) -> Motion:
         """The same movement at the same speed, sampled `fps` times a second."""
         times = np.arange(self.length_at(fps)) * self._step(fps)
         return Motion(

@@ -52,7 +52,7 @@ class MotionSource:
         """The end of a summary's line."""
         return f"; passed over {self.passed_over} (not BVH or ASF/AMC)" if self.passed_over else ""
 
-    def with_up(self, up: UpAxes) -> "MotionSource":
+    def with_up(self, up: UpAxes) -> MotionSource:
         """With the files' axis that points up given: x, y, z, -x, -y or -z."""
         if not up:
             return self

@@ -10,8 +10,8 @@ _SIZES = {(96, 120): 0.72, (128, 96): 0.16, (136, 168): 0.12}  # width and heigh
 
 def random_camera(joints: np.ndarray, rng: np.random.Generator) -> tuple[CameraPath, float]:
     """A fixed camera on someone's joints (frames, joints, 3), and its zenith in degrees."""
-    zenith = rng.uniform(*rng.choice(list(_ZENITHS), p=list(_ZENITHS.values())))
-    size = rng.choice(list(_SIZES), p=list(_SIZES.values()))
+    zenith = rng.uniform(*_weighted_choice(_ZENITHS, rng))
+    size = _weighted_choice(_SIZES, rng)
     distance = np.interp(zenith, (30, 65), (1.7, 2.6)) * np.exp(rng.uniform(0, 0.8))
     frames = joints if rng.random() < 0.6 else joints[:1]
     target = frames.mean((0, 1)) * (1, 0, 1) + (0, 0.9, 0) + rng.normal(0, 0.06, 3)
@@ -25,3 +25,7 @@ def random_camera(joints: np.ndarray, rng: np.random.Generator) -> tuple[CameraP
     focal = fill * (size / np.ptp(outline, axis=0)).min()
     centre = size / 2 - focal * (outline.min(0) + outline.max(0)) / 2
     return CameraPath(pose, pinhole(focal, centre), tuple(size.tolist())), zenith
+
+
+def _weighted_choice(shares: dict[tuple[int, int], float], rng: np.random.Generator) -> np.ndarray:
+    return np.asarray(rng.choice(list(shares), p=list(shares.values())))

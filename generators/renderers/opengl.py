@@ -1,5 +1,6 @@
 """Drawing with pyrender. Nothing else in the package touches OpenGL."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -39,8 +40,8 @@ def require_opengl() -> str:
     raise InputError(
         f"OpenGL does not work here ({cause}). On Debian or Ubuntu, `apt install libegl1 "
         "libgl1-mesa-dri libgl1 libglu1-mesa` draws on the CPU; with several devices, choose one "
-        "by EGL_DEVICE_ID. OSMesa, and Python 3.12 or newer, also need "
-        "`pip install --upgrade PyOpenGL`, over the version that pyrender pins"
+        "by EGL_DEVICE_ID. OSMesa also needs `pip install --upgrade PyOpenGL`, over the version "
+        "that pyrender pins"
     )
 
 
@@ -106,7 +107,10 @@ def _open() -> tuple[Any, Any]:
     if find_spec("triton"):
         import_module("triton")
     import pyrender
+    from OpenGL.arrays.ctypesparameters import CtypesParameterHandler
 
+    # The PyOpenGL that pyrender pins knows this type only by the name that it had in Python 3.11.
+    CtypesParameterHandler().register([type(ctypes.byref(ctypes.c_int()))])
     return pyrender, pyrender.OffscreenRenderer(8, 8)
 
 

@@ -17,11 +17,11 @@ BODIES_FILE = ASSETS / "bodies.safetensors"
 class Actor:
     """A body performing a motion, in metres, with Y up and the floor at zero."""
 
-    body: "Body"
+    body: Body
     vertices: np.ndarray  # (frames, 3, vertices) float32; x, y and z each in a row, for SIMD
     joints: np.ndarray  # (frames, joints, 3) float32
 
-    def placed(self, x: float, z: float, heading: float = 0) -> "Actor":
+    def placed(self, x: float, z: float, heading: float = 0) -> Actor:
         """Starting with the pelvis above (x, z), and turned from +Z towards +X by some degrees."""
         turn = yaw(np.radians(heading)).astype(np.float32)
         shift = ((x, 0, z) - turn @ self.joints[0, 0] * (1, 0, 1)).astype(np.float32)

@@ -57,7 +57,7 @@ class CameraPath:
     size: tuple[int, ...] = ()  # width and height; none for a picture without edges
 
     @classmethod
-    def fixed(cls, projection: np.ndarray) -> "CameraPath":
+    def fixed(cls, projection: np.ndarray) -> CameraPath:
         """The camera of one of `aim`'s matrices."""
         matrix = projection.astype(float)
         return cls(pose_of(matrix), np.diag(np.linalg.norm(matrix[:, :3], axis=1)))
@@ -72,7 +72,7 @@ class CameraPath:
         """Whether there is a pose, or are intrinsics, for each frame."""
         return max(self.poses.ndim, self.intrinsics.ndim) == 3
 
-    def at(self, frame: int) -> "CameraPath":
+    def at(self, frame: int) -> CameraPath:
         """The fixed camera that this one is in one frame."""
         poses, intrinsics = (m[frame] if m.ndim == 3 else m for m in (self.poses, self.intrinsics))
         return CameraPath(poses, intrinsics, self.size)

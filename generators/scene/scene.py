@@ -40,6 +40,7 @@ class Scene:
 
     def boxes(self, view: int, actor: int = 0) -> np.ndarray:
         """The body's left, top, right and bottom (frames, 4), from the picture's corner."""
-        outlines = map(project, self.actors[actor].vertices.mT, self.projections(view))
+        vertices = self.actors[actor].vertices.mT
+        outlines = map(project, vertices, self.projections(view), strict=True)
         rows = (points.T.copy() for points in outlines)  # quicker to search than columns
         return np.array([(*xy.min(1), *xy.max(1)) for xy in rows]) + 0.5

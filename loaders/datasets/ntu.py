@@ -109,7 +109,7 @@ class NTU60Layout(Layout):
         """Infrared and depth, and the clips of NTU 120 beside those of NTU 60."""
         return bool(re.fullmatch(r"(?i)([scpra]\d{3}){5}(_ir\.avi|_rgb\.avi)?", path.name))
 
-    def placed_skeleton(self, entry: Entry) -> "tuple[Array, Array] | None":
+    def placed_skeleton(self, entry: Entry) -> tuple[Array, Array] | None:
         """(frames, 2, 25, 3): the two people who move most, and zeros where there is nobody."""
         import numpy as np
 
@@ -118,7 +118,7 @@ class NTU60Layout(Layout):
         path = Path(entry.path)
         try:
             frames, bodies = _parse_skeletons(iter(path.read_bytes().split()))
-        except (ValueError, StopIteration):
+        except ValueError, StopIteration:
             raise InputError(f"{path}: not a complete NTU skeleton file") from None
         values = np.zeros((max(frames, 1), _PEOPLE, JOINT_COUNT, len(_COLUMNS)), np.float32)
         # Furniture is sometimes tracked as a person, but it keeps still.

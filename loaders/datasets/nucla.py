@@ -112,7 +112,7 @@ class NUCLALayout(Layout):
         """For two actions, the JSON skeletons of view 3 are those of view 2."""
         return entry.view == "3" and entry.id.startswith(("a02", "a03"))
 
-    def skeleton(self, entry: Entry) -> "Array | None":
+    def skeleton(self, entry: Entry) -> Array | None:
         """(frames, 20, 3) in the Kinect's frame. A frame in which it found nobody is zeros."""
         import numpy as np
 
@@ -140,14 +140,14 @@ def _read_json_skeletons(path: Path) -> Array:
     content = read_json(path)
     try:
         joints = np.array(content["skeletons"], np.float32)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         joints = np.empty(0, np.float32)
     if joints.shape[1:] != (JOINT_COUNT, 3) or not np.isfinite(joints).all():
         raise InputError(f"{path}: expected 'skeletons' with {JOINT_COUNT} x 3 numbers a frame")
     return joints
 
 
-def _nearest_person(path: Path) -> "Array | float":
+def _nearest_person(path: Path) -> Array | float:
     import numpy as np
 
     lines = path.read_text("utf-8-sig", errors="replace").splitlines()

@@ -104,7 +104,7 @@ class UCFSportsLayout(Layout):
         """A clip's frames, where it also has a video."""
         return path.is_dir() and any(_letters(p.name) in _GROUP_NAMES for p in path.parents[:2])
 
-    def boxes(self, entry: Entry, frames: int) -> "Array | None":
+    def boxes(self, entry: Entry, frames: int) -> Array | None:
         """Zeros for a frame with no box."""
         import numpy as np
 

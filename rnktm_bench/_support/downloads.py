@@ -80,7 +80,7 @@ def unpack(archive: Path, folder: Path) -> None:
                         spend(len(tail))
     except tarfile.FilterError as error:
         raise InputError(f"{archive}: not safe to unpack ({error})") from None
-    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
+    except tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError:
         raise InputError(f"{archive}: damaged, or no archive; download it again") from None
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -21,8 +21,6 @@ from rnktm_bench.errors import InputError, require_extra
 
 log = logging.getLogger(__name__)
 
-Job = TypeVar("Job")
-Output = TypeVar("Output")
 
 _CONNECT_SECONDS = 10
 _client: ContextVar[Any] = ContextVar("client", default=None)
@@ -76,7 +74,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     try:
         where = {"scheduler_file" if is_file else "address": scheduler}
         client = Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"{scheduler}: no Dask scheduler answers there") from None
     token = _client.set(client)
     try:
@@ -92,7 +90,7 @@ def is_cluster_job() -> bool:
     return _is_remote.get()
 
 
-def map_processes(
+def map_processes[Job, Output](
     function: Callable[[Job], Output], jobs: Sequence[Job], workers: int | None, description: str
 ) -> list[Output]:
     """Apply `function` to each job. Every job gets one BLAS thread, so results never vary.
@@ -127,7 +125,7 @@ def require_written(files: Iterable[Path]) -> None:
             raise InputError(f"{file}: written by a worker but not seen here; use a shared folder")
 
 
-def _map_cluster(
+def _map_cluster[Job, Output](
     client: Any, function: Callable[[Job], Output], jobs: Sequence[Job], description: str
 ) -> list[Output]:
     from distributed import KilledWorker, as_completed
@@ -145,7 +143,7 @@ def _map_cluster(
     return [outputs[future.key] for future in futures]
 
 
-def _run_remotely(version: str, function: Callable[[Job], Output], job: Job) -> Output:
+def _run_remotely[Job, Output](version: str, function: Callable[[Job], Output], job: Job) -> Output:
     if version != __version__:
         raise InputError(f"a worker has rnktm-bench {__version__}, and this machine {version}")
     limit_threads(os.getpid())

@@ -4,12 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import timedelta
 from time import monotonic
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
-
-T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 20
 
@@ -48,7 +45,7 @@ class Meter:
             self._bar.stop()
 
 
-def with_progress(items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
+def with_progress[T](items: Iterable[T], description: str, total: int | None) -> Iterator[T]:
     """The items, each counted on a `Meter` once the caller has dealt with it."""
     with closing(Meter(description, total)) as meter:
         meter.update(0)

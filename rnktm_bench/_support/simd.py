@@ -8,7 +8,7 @@ nothing when the kernel runs, but it cannot branch on a `Value`, and no index is
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from llvmlite import ir
@@ -21,11 +21,11 @@ LANES = 8
 _FLOAT, _INT, _INDEX = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 _FLOAT_FLAGS = ("contract", "nsz")  # may fuse a product and a sum, and may not reorder
 
-Operand: TypeAlias = "Value | float"
+type Operand = Value | float
 
 
-def _arithmetic(on_floats: str, on_integers: str, swap: bool = False) -> Callable[..., "Value"]:
-    def apply(self: "Value", other: Operand) -> "Value":
+def _arithmetic(on_floats: str, on_integers: str, swap: bool = False) -> Callable[..., Value]:
+    def apply(self: Value, other: Operand) -> Value:
         left, right = self._with(other)[:: -1 if swap else 1]
         if self.is_float:
             return self._new(getattr(self.builder, on_floats)(left, right, flags=_FLOAT_FLAGS))
@@ -34,8 +34,8 @@ def _arithmetic(on_floats: str, on_integers: str, swap: bool = False) -> Callabl
     return apply
 
 
-def _comparison(symbol: str) -> Callable[..., "Value"]:
-    def apply(self: "Value", other: Operand) -> "Value":
+def _comparison(symbol: str) -> Callable[..., Value]:
+    def apply(self: Value, other: Operand) -> Value:
         if self.is_float:
             return self._new(self.builder.fcmp_ordered(symbol, *self._with(other), flags=("nsz",)))
         return self._new(self.builder.icmp_signed(symbol, *self._with(other)))
@@ -64,60 +64,60 @@ class Value:
     def __bool__(self) -> bool:
         raise TypeError("a Value is not known until the kernel runs; use `select`")
 
-    def __abs__(self) -> "Value":
+    def __abs__(self) -> Value:
         return self._call("fabs", self.raw)
 
-    def sqrt(self) -> "Value":
+    def sqrt(self) -> Value:
         return self._call("sqrt", self.raw)
 
-    def select(self, chosen: "Value", otherwise: Operand) -> "Value":
+    def select(self, chosen: Value, otherwise: Operand) -> Value:
         """`chosen` in the lanes where this comparison holds."""
         return self._new(self.builder.select(self.raw, *chosen._with(otherwise)))
 
-    def min(self, other: Operand) -> "Value":
+    def min(self, other: Operand) -> Value:
         return self._call("minnum" if self.is_float else "smin", *self._with(other))
 
-    def max(self, other: Operand) -> "Value":
+    def max(self, other: Operand) -> Value:
         return self._call("maxnum" if self.is_float else "smax", *self._with(other))
 
-    def to_int(self) -> "Value":
+    def to_int(self) -> Value:
         """Rounded towards zero. The number must be in range."""
         return self._new(self.builder.fptosi(self.raw, self._shaped(_INT)))
 
-    def to_float(self) -> "Value":
+    def to_float(self) -> Value:
         if self.is_float:
             return self
         return self._new(self.builder.sitofp(self.raw, self._shaped(_FLOAT)))
 
-    def widened(self) -> "Value":
+    def widened(self) -> Value:
         return self._new(self.builder.sext(self.raw, _INDEX)) if self.element == _INT else self
 
-    def reinterpret(self) -> "Value":
+    def reinterpret(self) -> Value:
         """The same bits as integers if they were floats, and the other way round."""
         return self._new(
             self.builder.bitcast(self.raw, self._shaped(_INT if self.is_float else _FLOAT))
         )
 
-    def bits(self) -> "Value":
+    def bits(self) -> Value:
         """A comparison's lanes as the bits of one integer."""
         return self._new(
             self.builder.zext(self.builder.bitcast(self.raw, ir.IntType(LANES)), _INDEX)
         )
 
-    def constants(self, numbers: Sequence[float]) -> "Value":
+    def constants(self, numbers: Sequence[float]) -> Value:
         """Eight given floats."""
         return self._new(ir.Constant(ir.VectorType(_FLOAT, LANES), list(map(float, numbers))))
 
-    def spread(self) -> "Value":
+    def spread(self) -> Value:
         """This number in every lane."""
         raw = self.builder.trunc(self.raw, _INT) if self.element == _INDEX else self.raw
         one = self.builder.insert_element(ir.VectorType(raw.type, LANES)(None), raw, _INT(0))
         return self._new(_shuffle(self.builder, one, one, [0] * LANES))
 
-    def first(self) -> "Value":
+    def first(self) -> Value:
         return self._new(self.builder.extract_element(self.raw, _INT(0)))
 
-    def fold(self, combine: Callable[["Value", "Value"], "Value"]) -> "Value":
+    def fold(self, combine: Callable[[Value, Value], Value]) -> Value:
         """All lanes combined, in every lane."""
         value = self
         for distance in (4, 2, 1):
@@ -125,13 +125,13 @@ class Value:
             value = combine(value, self._new(_shuffle(self.builder, value.raw, value.raw, order)))
         return value
 
-    def _new(self, raw: Any) -> "Value":
+    def _new(self, raw: Any) -> Value:
         return Value(self.builder, raw)
 
     def _shaped(self, element: Any) -> Any:
         return ir.VectorType(element, LANES) if self.is_vector else element
 
-    def _call(self, name: str, *operands: Any) -> "Value":
+    def _call(self, name: str, *operands: Any) -> Value:
         kind = operands[0].type
         vector = f"v{LANES}" if isinstance(kind, ir.VectorType) else ""
         function = cgutils.get_or_insert_function(
@@ -161,21 +161,21 @@ class Memory:
     def __init__(self, builder: Any, data: Any, element: Any) -> None:
         self.builder, self.data, self.element = builder, data, element
 
-    def __add__(self, at: "Value | int") -> "Memory":
+    def __add__(self, at: Value | int) -> Memory:
         """The part from this element on."""
         return Memory(self.builder, self._address(at), self.element)
 
-    def __getitem__(self, at: "Value | int") -> Value:
+    def __getitem__(self, at: Value | int) -> Value:
         return Value(self.builder, self.builder.load(self._address(at)))
 
-    def load(self, at: "Value | int") -> Value:
+    def load(self, at: Value | int) -> Value:
         """Eight elements in a row. Bytes become floats."""
         raw = self._run(at, LANES)
         if self.element == ir.IntType(8):
             raw = self.builder.uitofp(raw, ir.VectorType(_FLOAT, LANES))
         return Value(self.builder, raw)
 
-    def store(self, at: "Value | int", value: Value) -> None:
+    def store(self, at: Value | int, value: Value) -> None:
         self._write(at, value.raw)
 
     def pick(self, places: Value) -> Value:
@@ -186,7 +186,7 @@ class Memory:
             picked = self.builder.insert_element(picked, self[place].raw, lane)
         return Value(self.builder, picked)
 
-    def gather(self, starts: Sequence["Value | int"], length: int) -> list[Value]:
+    def gather(self, starts: Sequence[Value | int], length: int) -> list[Value]:
         """The 2 or 4 elements from each of eight places: all the first ones, then the second..."""
         runs = [self._run(start, length) for start in starts]
         if length == 2:
@@ -197,22 +197,22 @@ class Memory:
         halves = [_shuffle(self.builder, runs[i], runs[i + 4], range(8)) for i in range(4)]
         return [Value(self.builder, raw) for raw in _transpose_halves(self.builder, halves)]
 
-    def scatter(self, starts: Sequence["Value | int"], values: Sequence[Value]) -> None:
+    def scatter(self, starts: Sequence[Value | int], values: Sequence[Value]) -> None:
         """The reverse of gathering four."""
         for i, halves in enumerate(_transpose_halves(self.builder, [v.raw for v in values])):
             for half in (0, 4):
                 run = _shuffle(self.builder, halves, halves, range(half, half + 4))
                 self._write(starts[i + half], run)
 
-    def _address(self, at: "Value | int") -> Any:
+    def _address(self, at: Value | int) -> Any:
         index = at.raw if isinstance(at, Value) else _INDEX(at)
         return self.builder.gep(self.data, [index], inbounds=True)
 
-    def _run(self, at: "Value | int", length: int) -> Any:
+    def _run(self, at: Value | int, length: int) -> Any:
         pointer = ir.VectorType(self.element, length).as_pointer()
         return self.builder.load(self.builder.bitcast(self._address(at), pointer), align=1)
 
-    def _write(self, at: "Value | int", raw: Any) -> None:
+    def _write(self, at: Value | int, raw: Any) -> None:
         self.builder.store(raw, self.builder.bitcast(self._address(at), raw.type.as_pointer()), 1)
 
 

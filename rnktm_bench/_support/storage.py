@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -25,9 +25,6 @@ from rnktm_bench.errors import InputError
 log = logging.getLogger(__name__)
 
 _PARTIAL = ".rnktm-partial-"
-
-
-D = TypeVar("D", bound=Document)
 
 
 @contextmanager
@@ -78,12 +75,12 @@ def write_document(path: Path, document: Document, indent: int | None = 1) -> No
     write_text(path, text + "\n")
 
 
-def read_document(path: Path, kind: type[D]) -> D:
+def read_document[D: Document](path: Path, kind: type[D]) -> D:
     """Read a document, refusing other formats, later versions and a wrong checksum."""
     return as_document(read_json(path), path, kind)
 
 
-def as_document(content: Any, path: Path, kind: type[D]) -> D:
+def as_document[D: Document](content: Any, path: Path, kind: type[D]) -> D:
     name, version = (kind.model_fields[field].default for field in ("format", "format_version"))
     if not isinstance(content, dict) or content.get("format") != name:
         raise InputError(f"{path}: not an {name} file")
@@ -106,7 +103,7 @@ def as_document(content: Any, path: Path, kind: type[D]) -> D:
 def _upgraded(content: dict[str, Any], kind: type[Document]) -> dict[str, Any]:
     try:
         return kind.upgraded(content)
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise InputError(f"not as version {content['format_version']} wrote it") from None
 
 
@@ -128,7 +125,7 @@ def write_bundle(path: Path, document: Document, arrays: dict[str, np.ndarray]) 
     write_arrays(path, arrays | {"document": text})
 
 
-def read_bundle(path: Path, kind: type[D]) -> tuple[D, dict[str, np.ndarray]]:
+def read_bundle[D: Document](path: Path, kind: type[D]) -> tuple[D, dict[str, np.ndarray]]:
     arrays = read_arrays(path)
     text = arrays.pop("document").tobytes() if "document" in arrays else b"null"
     return as_document(_parse_json(text, path), path, kind), arrays
@@ -217,7 +214,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` if, and only if, the block succeeds."""
     if path.exists() and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path}: holds other files; choose a new or empty folder")
-    if os.path.ismount(path):
+    if path.is_mount():
         raise InputError(f"{path}: is a mount point, which cannot be replaced; name a folder in it")
     with staged_path(path) as partial:
         partial.mkdir()

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -24,7 +24,9 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-def _run(function: Callable[[Any], Any], jobs: list[Any], cancelled: threading.Event) -> list[Any]:
+def _run(
+    function: Callable[[Any], Any], jobs: Iterable[Any], cancelled: threading.Event
+) -> list[Any]:
     _worker.cancelled, outputs = cancelled, []
     for job in jobs:
         stop_if_cancelled()
@@ -45,8 +47,7 @@ def thread_mapper(workers: int, batch: int = 1) -> Iterator[Mapper]:
 
     def mapper(function: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
         pending: deque[Future[list[Any]]] = deque()
-        jobs = iter(jobs)
-        while some := list(islice(jobs, batch)):
+        for some in batched(jobs, batch, strict=False):
             pending.append(pool.submit(_run, function, some, cancelled))
             if len(pending) > workers:
                 yield from pending.popleft().result()

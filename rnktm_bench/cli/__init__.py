@@ -68,11 +68,15 @@ class _Printer(logging.Handler):
             print(line, file=sys.stderr, flush=True)
 
 
+def _skip_the_last_search() -> None:
+    if "triton" not in sys.modules:  # which would print a report of leaks
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input gives one line and the exit status 1."""
-    # Or importing torch, and then the exit, wait for searches of all its objects for garbage.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.set_threshold(100_000)  # or importing torch waits for many searches for garbage
+    atexit.register(_skip_the_last_search)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # file names need not be valid text

@@ -27,7 +27,7 @@ class CachedVideo:
         """From the cache, where it is first put if it is not there."""
         try:
             return read_arrays(self.entry(feature))
-        except (OSError, InputError):  # a damaged entry is made again
+        except OSError, InputError:  # a damaged entry is made again
             return self.store(feature)
 
     def store(self, feature: Feature) -> Arrays:

@@ -141,7 +141,7 @@ class Clip:
         self._require("boxes")
         return (box_shares(self) * np.tile(self._size, 2)).astype(np.float32)
 
-    def window(self, start: float = 0, end: float | None = None) -> "Clip":
+    def window(self, start: float = 0, end: float | None = None) -> Clip:
         """A stretch of time as a clip of its own, with the same parts, counted from its start.
 
         Video is tracked afresh, as if it had been cut. Of projected tracks, those that lie

@@ -36,7 +36,7 @@ class Poses:
     places: np.ndarray  # (frames, 13, 2) as shares of the frame's width and height
 
     @classmethod
-    def of_rendering(cls, truth: dict[str, np.ndarray], size: np.ndarray) -> "Poses":
+    def of_rendering(cls, truth: dict[str, np.ndarray], size: np.ndarray) -> Poses:
         """From the `skeleton` and `keypoints` of our own bodies, in a frame of this size."""
         rows = [JOINT[name] for name in POSE_JOINTS]
         return cls(truth["skeleton"][:, rows], (truth["keypoints"][:, rows] + 0.5) / size)
@@ -48,7 +48,7 @@ class Poses:
         size: np.ndarray,
         focal_length: float,
         places: np.ndarray | None = None,
-    ) -> "Poses":
+    ) -> Poses:
         """Of the first person in `skeleton`, (frames, joints, 3) or (frames, people, joints, 3).
 
         `places` has the same joints as shares of the frame. Where it has zeros, or is not given,
@@ -86,7 +86,7 @@ class Poses:
         moving = informative(cut, RECOGNITION.tracker.static_deviation)
         return Tracks(cut, start.repeat(paths.shape[1]))[moving]
 
-    def mirrored(self) -> "Poses":
+    def mirrored(self) -> Poses:
         """As in the mirror image, where a left hand is a right one."""
         joints, places = self.joints[:, _OTHER_SIDE], self.places[:, _OTHER_SIDE]
         return Poses(joints * (-1, 1, 1), places * (-1, 1) + (1, 0))

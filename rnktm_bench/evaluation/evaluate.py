@@ -39,7 +39,7 @@ def evaluate(
     model: Models = (),
     mocap: str | Path | MotionSource | None = None,
     stereo: Stereo = None,
-    kcca: "KCCASettings | None" = None,
+    kcca: "KCCASettings | None" = None,  # noqa: UP037 - or `inspect.signature` would fail
     actors: Collection[str] | str | None = None,
     pattern: str | None = None,
     fps: float | None = None,

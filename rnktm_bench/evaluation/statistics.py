@@ -27,7 +27,7 @@ class Tally:
     classes: int
 
     @classmethod
-    def of(cls, outcomes: np.ndarray, cells: int, by_class: bool) -> "Tally":
+    def of(cls, outcomes: np.ndarray, cells: int, by_class: bool) -> Tally:
         """`outcomes` (predictions, 5) has subject, clip, cell, class, and 1 if it is right."""
         subject, clip, cell, label, right = outcomes.T
         classes = int(label.max()) + 1 if by_class else 1
@@ -35,7 +35,7 @@ class Tally:
         return cls(tested, clip, cell * classes + label % classes, right, cells, classes)
 
     @classmethod
-    def mean(cls, runs: Sequence["Tally"]) -> "Tally":
+    def mean(cls, runs: Sequence[Tally]) -> Tally:
         """Of several seeds on the same clips."""
         return replace(runs[0], right=np.mean([run.right for run in runs], 0))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from rnktm_bench.methods.own.code import OwnCode
 
 Models = str | Path | Sequence[str | Path] | None  # folders that `train` wrote
-Network = TypeVar("Network", bound=StoredModel)
 
 
 @dataclass(frozen=True)
@@ -39,12 +38,12 @@ class Context:
     models: Mapping[str, Path] = field(default_factory=dict)  # in place of the shipped ones
     wanted_device: str | None = None  # as the user gave it; None lets each worker pick its own
     networks: dict[str, Any] = field(default_factory=dict)  # those loaded so far
-    mocap: "MotionSource | None" = None  # only for a method that needs it
+    mocap: MotionSource | None = None  # only for a method that needs it
     has_video: bool = True  # or else the clips have no frames
     entry: MethodEntry = field(default_factory=lambda: MethodEntry("", "", ""))
     settings: Any = None  # of the type that `entry` names
 
-    def network(self, kind: type[Network]) -> Network:
+    def network[Network: StoredModel](self, kind: type[Network]) -> Network:
         """One that the method's entry declares: the user's, or else the shipped one."""
         assert kind.name in (network.name for network in self.entry.pretraining.networks)
         if kind.name not in self.networks:
@@ -146,7 +145,7 @@ class Method:
         """The fingerprint of each file of its own that it has read so far, by path."""
         return {}
 
-    def model(self) -> "tuple[object, OwnCode | None]":
+    def model(self) -> tuple[object, OwnCode | None]:
         """What holds the fitted model, and the code whose globals may hold more of it."""
         return self, None
 

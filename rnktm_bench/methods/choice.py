@@ -39,7 +39,7 @@ class Choice:
         """What it declares. A user's class that is not shaped as a method is refused here."""
         return self._entry
 
-    def start(self, context: "Context") -> "Method":
+    def start(self, context: Context) -> Method:
         """The method itself, with its networks loaded."""
         kind = load(f"methods.{self._entry.path}")
         return kind(replace(context, entry=self._entry, settings=self.settings))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
@@ -13,7 +13,6 @@ from pydantic_core import to_jsonable_python
 from rnktm_bench._support.records import Record
 from rnktm_bench.errors import InputError
 
-R = TypeVar("R", bound=Record)
 Settings = Mapping[str, Any] | None  # {"NAME.key": value}, or {"NAME": {"key": value}}
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -70,7 +69,7 @@ def checked(name: str, types: Mapping[str, Any], given: Mapping[str, Any]) -> di
     return values
 
 
-def changed(name: str, usual: R, given: Mapping[str, Any]) -> R:
+def changed[R: Record](name: str, usual: R, given: Mapping[str, Any]) -> R:
     """`usual` with the `given` settings, checked."""
     fields = type(usual).model_fields
     values = checked(name, {key: field.annotation for key, field in fields.items()}, given)

@@ -51,7 +51,7 @@ def choose_c(
 
 def solve(
     features: Any, labels: np.ndarray, weights: np.ndarray | None = None, **options: Any
-) -> "LinearSVC":
+) -> LinearSVC:
     """Fit scikit-learn's linear SVM, whose `options` these are, to `features` (rows, width)."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
@@ -64,7 +64,7 @@ def solve(
 
 def fit_svm(
     descriptors: np.ndarray, training: Training, seed: int, grid: Sequence[float]
-) -> "LinearSVC":
+) -> LinearSVC:
     """One-against-all. C is chosen from `grid`."""
     # The weights lie in the span of the training descriptors. That is often far smaller than
     # their space, so solving there gives the same SVM much sooner.
@@ -74,7 +74,7 @@ def fit_svm(
         descriptors = coordinates.T
     features, labels = np.ascontiguousarray(descriptors, np.float64), training.labels
 
-    def fit(rows: np.ndarray | slice, c: float) -> "LinearSVC":
+    def fit(rows: np.ndarray | slice, c: float) -> LinearSVC:
         return solve(features[rows], labels[rows], C=c, random_state=seed)
 
     c = choose_c(lambda a, b, c: fit(a, c).predict(features[b]), training, grid)
@@ -84,7 +84,7 @@ def fit_svm(
     return svm
 
 
-def margins(svm: "LinearSVC", features: Any) -> np.ndarray:
+def margins(svm: LinearSVC, features: Any) -> np.ndarray:
     """Scores (rows, classes), also where there are only two classes."""
     scores = svm.decision_function(features)
     return scores if scores.ndim == 2 else np.stack([-scores, scores], 1)

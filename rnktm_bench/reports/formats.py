@@ -148,7 +148,7 @@ def cells(row: Row, table: Table, escape: Callable[[str], str]) -> list[str]:
             return escape(value)
         return "" if value is None or math.isnan(value) else f"{value:z.{column.digits}f}"
 
-    return list(map(written, row.values, table.columns))
+    return list(map(written, row.values, table.columns, strict=True))
 
 
 def _label(row: Row) -> str:

@@ -141,7 +141,7 @@ def _submissions(results: list[Result]) -> list[Submission]:
             series.append({})
         next(seeds for seeds in series if result.seed not in seeds)[result.seed] = result
     groups = _without_repeats([list(s.values()) for series in alike.values() for s in series])
-    return list(map(Submission, _names([runs[0] for runs in groups]), groups))
+    return list(map(Submission, _names([runs[0] for runs in groups]), groups, strict=True))
 
 
 def _apart_from_code(result: Result) -> str:

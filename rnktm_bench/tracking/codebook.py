@@ -28,7 +28,7 @@ class Codebook:
         return len(self.words)
 
     @classmethod
-    def fit(cls, shapes: np.ndarray, size: int, seed: int) -> "Codebook":
+    def fit(cls, shapes: np.ndarray, size: int, seed: int) -> Codebook:
         """Up to `size` words, by k-means on shapes (tracks, 30)."""
 
         def nearest(points: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -39,7 +39,7 @@ class Codebook:
         return cls(words.astype(np.float16))
 
     @classmethod
-    def load(cls, folder: Path, expected: str | None = None) -> "Codebook":
+    def load(cls, folder: Path, expected: str | None = None) -> Codebook:
         """The codebook of a corpus or a model, checked against a fingerprint if one is given."""
         path = folder / CODEBOOK_FILE
         words = read_arrays(path).get("words", np.empty(0))

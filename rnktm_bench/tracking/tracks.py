@@ -51,11 +51,11 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.start)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Tracks":
+    def __getitem__(self, rows: np.ndarray | slice) -> Tracks:
         return Tracks(self.points[rows], self.start[rows])
 
     @staticmethod
-    def join(parts: list["Tracks"], steps: int = TRACK_STEPS) -> "Tracks":
+    def join(parts: list[Tracks], steps: int = TRACK_STEPS) -> Tracks:
         """Several sets of tracks as one.
 
         Parameters
@@ -95,7 +95,7 @@ class Tracks:
         """
         return _statistics(self.points)
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Tracks":
+    def sample(self, most: int, rng: np.random.Generator) -> Tracks:
         """Some of the tracks, each as likely as any other.
 
         Parameters

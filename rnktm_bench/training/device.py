@@ -18,7 +18,7 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
         return torch.device(_present()[0])
     try:
         torch.zeros(1, device=name).item()
-    except (RuntimeError, AssertionError, ImportError):
+    except RuntimeError, AssertionError, ImportError:
         found = ", ".join(_present())
         raise InputError(f"device {str(name)!r} cannot be used; this machine has {found}") from None
     return torch.device(name)

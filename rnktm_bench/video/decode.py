@@ -30,7 +30,7 @@ class Video(Footage):
     least_side: int | None = None  # frames are shrunk by the largest whole factor that leaves this
 
     @classmethod
-    def open(cls, path: str | Path) -> "Video":
+    def open(cls, path: str | Path) -> Video:
         """The video at `path`, once it is known to be readable."""
         video = cls(Path(path))
         video.times()

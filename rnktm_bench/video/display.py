@@ -25,7 +25,7 @@ class Geometry(NamedTuple):
     matrix: bytes | None  # FFmpeg's display matrix
 
     @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Geometry":
+    def of(cls, frame: av.VideoFrame) -> Geometry:
         """That of a decoded frame."""
         matrix = frame.side_data.get("DISPLAYMATRIX")
         return cls(frame.width, frame.height, None if matrix is None else bytes(matrix))

@@ -90,7 +90,7 @@ def open_footage(
     endings: str | tuple[str, ...] = PICTURES,
     span: slice = slice(None),
     threads: int = 0,
-) -> "Footage":
+) -> Footage:
     """A video file, or the pictures of a folder in numerical order at `fps` frames a second.
 
     Only the pictures whose names have these `endings` count, and of those only the `span`.

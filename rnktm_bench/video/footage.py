@@ -47,7 +47,7 @@ class Footage(ABC):
     def _decode(self, numbers: np.ndarray) -> Iterator[np.ndarray]:
         """The frames with these numbers, which strictly increase."""
 
-    def reduced(self, side: int) -> "Footage":
+    def reduced(self, side: int) -> Footage:
         """For a reader who will shrink frames anyway: smaller if that is quicker, but with a
         shorter side of at least `side`.
         """

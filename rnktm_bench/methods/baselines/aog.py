@@ -65,7 +65,7 @@ class AOG(DescriptorSVM):
     settings: AOGSettings
 
     def learn(self, training: Training) -> None:
-        found = map(_example, training.clips, training.labels, training.poses)
+        found = map(_example, training.clips, training.labels, training.poses, strict=True)
         examples = [example for example in found if example]
         if not examples:
             raise InputError("no training clip has a skeleton")

@@ -1,7 +1,7 @@
 """nCTE (Gupta, Martinez, Little and Woodham): each clip borrows 18 views of its match in mocap."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import batched, chain
 from typing import Any
 
 import numpy as np
@@ -81,8 +81,7 @@ class NCTE(ShapeWords):
             return sparse.csr_matrix(counts * query.any())
 
         added: list[sparse.csr_matrix] = []
-        for first in range(0, len(clips), _QUERIES_AT_ONCE):
-            batch = clips[first : first + _QUERIES_AT_ONCE]
+        for batch in batched(clips, _QUERIES_AT_ONCE, strict=False):
             queries = [_middle(self.base.describe(clip.tracks())) for clip in batch]
             shards = with_progress(self.base, "Searching mocap", len(self.base.shards))
             matches = best_matches(queries, chain.from_iterable(shards), self.settings.ridge)
@@ -103,7 +102,7 @@ def best_matches(
         for start in range(0, max(1, steps.shape[1] - (WINDOW - HOP)), HOP)
     )
     best, matches = torch.full((len(queries),), -torch.inf), dict[int, Match]()
-    while block := list(islice(windows, _WINDOWS_AT_ONCE)):
+    for block in batched(windows, _WINDOWS_AT_ONCE, strict=False):
         scores = torch.fft.irfft(_spectra([w[2] for w in block]) @ filters, WINDOW, dim=0)
         peaks, rows = scores.amax(0).max(0)
         for query in torch.nonzero(peaks > best)[:, 0].tolist():

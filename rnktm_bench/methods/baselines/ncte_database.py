@@ -51,7 +51,7 @@ class SearchBase:
     shards: Mapping[int, Sequence[Take]]
 
     @classmethod
-    def build(cls, source: MotionSource, codebook: Codebook, workers: int | None) -> "SearchBase":
+    def build(cls, source: MotionSource, codebook: Codebook, workers: int | None) -> SearchBase:
         """Whatever an earlier run finished is kept."""
         folder = cache_dir().absolute() / "ncte" / _key(source, codebook)
         with hold_lock(folder, wait=True):

@@ -121,7 +121,7 @@ class ClipSet:
             clips = Clips(**arrays)
             if fingerprint(*vars(clips).values()) == record.contents:
                 return clips.split()
-        except (OSError, InputError, TypeError):
+        except OSError, InputError, TypeError:
             pass
         raise InputError(
             f"{path}: missing or damaged; delete it and run the same `generate` command"

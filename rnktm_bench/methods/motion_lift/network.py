@@ -136,7 +136,7 @@ class MotionLift(StoredModel):
         points = np.ascontiguousarray(tracks.points, np.float32)
         require_finite("tracks' points", points)
         start = tracks.start.astype(np.int32)
-        moments = (start.max(initial=0) + TRACK_STEPS + 1) // FRAMES_IN_A_MOMENT
+        moments = (int(start.max(initial=0)) + TRACK_STEPS + 1) // FRAMES_IN_A_MOMENT
         moving = activity(points, start, moments)[:, 0]
         if not moving.any():
             return np.empty((0, self.card.training.width), np.float32), moving[:0]

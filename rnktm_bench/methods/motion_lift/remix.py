@@ -32,7 +32,7 @@ class Remixer:
         """`FRAMES` frames: a stretch as captured, or one eased into from standing."""
         rng, kind = self.rng, self.rng.choice(list(_SHARES), p=list(_SHARES.values()))
         if kind == "as captured":
-            motion = self._best_of(rng.choice([1, 3, 6]), _acts_in_place)
+            motion = self._best_of(int(rng.choice([1, 3, 6])), _acts_in_place)
         elif kind == "arms":
             arms = [_ARMS[0], _ARMS[1], _ARMS[0] + _ARMS[1]][rng.integers(3)]
             motion = self._from_standing(arms, lambda motion: _raises(motion, arms))
@@ -57,7 +57,8 @@ class Remixer:
         """Someone stands; these joints ease into another motion, and mostly out of it again."""
         rng = self.rng
         standing = _local(self._best_of(16, _stands).facing_forward().rotations)
-        acting = _local(self._best_of(rng.choice([2, 4, 10]), merit).facing_forward().rotations)
+        tries = int(rng.choice([2, 4, 10]))
+        acting = _local(self._best_of(tries, merit).facing_forward().rotations)
         still = np.broadcast_to(standing[:1], standing.shape)
         local = _between(still, standing, np.full(FRAMES, rng.uniform(0, 0.8)))
         frames, ramps = np.arange(FRAMES), rng.uniform(6, 28, 2)

@@ -1,7 +1,7 @@
 """Teaching motion-lift to regress a body's motion, and to agree with itself across views."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 import numpy as np
@@ -83,8 +83,8 @@ class LiftTrainer(Trainer):
         """(clips, views, moments, width) for the first clips of these shards, a few at a time."""
         clips = islice((clip for n in shards for clip in self.clips.read(n)), _MOST_CLIPS)
         rng = seeded("states")
-        while some := list(islice(clips, _CLIPS_AT_ONCE)):
-            pieces, _ = draw_batch(some, self.settings, rng, whole=True)
+        for some in batched(clips, _CLIPS_AT_ONCE, strict=False):
+            pieces, _ = draw_batch(list(some), self.settings, rng, whole=True)
             yield self.model(to_device(pieces, self.model.device)).unflatten(0, (-1, VIEWS))
 
     def _mixed_precision(self) -> torch.autocast:

@@ -94,5 +94,5 @@ def _features(method: object, name: str) -> Sequence[Feature]:
 def _as_json(what: str, values: Mapping[str, Any]) -> dict[str, Any]:
     try:
         return to_jsonable_python(dict(values), fallback=lambda array: array.tolist())
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise InputError(f"{what} must be a dict of text, numbers and lists") from None

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import sys
+from annotationlib import Format, ForwardRef
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +22,7 @@ from rnktm_bench.methods.own.identity import DESCRIPTIONS, Identity
 from rnktm_bench.methods.registry import MethodEntry, Need
 from rnktm_bench.methods.settings import NoSettings, checked, recorded
 
+_signature = partial(inspect.signature, annotation_format=Format.FORWARDREF)
 _BY_NAME = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 # For a keyword with no annotation, by the type of its default.
 _IMPLIED: dict[type, Any] = {kind: kind for kind in (bool, float, list, tuple)}
@@ -44,7 +46,7 @@ class OwnChoice(Choice):
         self.argument = argument or f"{module}:{self.kind.__qualname__}"
         signature = inspect.Signature()
         with suppress(Exception):  # an annotation may name what only a type checker imports
-            signature = inspect.signature(self.kind)
+            signature = _signature(self.kind)
             signature = inspect.signature(self.kind, eval_str=True)
         self.takes_context = next(iter(signature.parameters), None) == "context"
         parameters = list(signature.parameters.values())[1 if self.takes_context else 0 :]
@@ -77,7 +79,7 @@ class OwnChoice(Choice):
             if not callable(function):
                 raise InputError(f"it has no {name}(self, {argument})")
             try:
-                inspect.signature(function).bind("self", argument)
+                _signature(function).bind("self", argument)
             except TypeError:
                 raise InputError(f"{name} must be callable as {name}(self, {argument})") from None
         for name, keyword in self.keywords.items():
@@ -116,7 +118,9 @@ class OwnChoice(Choice):
         types: dict[str, Any] = dict.fromkeys(given if self.takes_any else (), Any)
         for name, keyword in self.keywords.items():
             types[name] = keyword.annotation
-            if keyword.annotation is keyword.empty or isinstance(keyword.annotation, str):
+            if keyword.annotation is keyword.empty or isinstance(
+                keyword.annotation, str | ForwardRef
+            ):
                 value = given.get(name, "")
                 is_object = value is None or not _can_be_typed(value)  # which no default describes
                 types[name] = Any if is_object else _IMPLIED.get(type(keyword.default), Any)

@@ -114,7 +114,7 @@ class _Statement:
 def _statements(source: bytes) -> list[_Statement]:
     try:
         tree = ast.parse(source)
-    except (SyntaxError, ValueError):  # it cannot be what is running
+    except SyntaxError, ValueError:  # it cannot be what is running
         return []
     for node in ast.walk(tree):
         if isinstance(node, (ast.Module, *_DEFINITIONS)) and ast.get_docstring(node) is not None:
@@ -164,7 +164,7 @@ def _constants(code: CodeType) -> list[str]:
 def _compiled(source: bytes) -> set[CodeType]:
     try:
         return set(nested(compile(source, "source", "exec", dont_inherit=True)))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return set()
 
 

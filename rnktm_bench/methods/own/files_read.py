@@ -21,7 +21,7 @@ _READ_NATIVELY = (".safetensors", ".onnx", ".h5", ".gguf", ".tflite")
 _READERS_OF_CLIPS = ("rnktm_bench.data.clip", "rnktm_bench.generators", "importlib._bootstrap")
 _CLOCK_LAG_SECONDS = 0.005  # of the coarse clock that files get their times from
 
-_watching: list["FilesRead"] = []
+_watching: list[FilesRead] = []
 
 
 class FilesRead:

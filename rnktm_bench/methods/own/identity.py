@@ -21,7 +21,7 @@ Facts = set[tuple[str, str, str]]  # "code" or "weights", where it was found, an
 DESCRIPTIONS = ("name", "pretraining", "source", "takes_seen")
 _DEVICE = re.compile(r"(cpu|cuda|mps)(:\d+)?")
 
-_known: "WeakKeyDictionary[type, Identity]" = WeakKeyDictionary()
+_known: WeakKeyDictionary[type, Identity] = WeakKeyDictionary()
 
 
 class Identity:
@@ -35,7 +35,7 @@ class Identity:
         self._left: Facts = set()
 
     @classmethod
-    def of(cls, kind: type, settings: Iterable[object] = ()) -> "Identity":
+    def of(cls, kind: type, settings: Iterable[object] = ()) -> Identity:
         """As a run with these values of its settings begins."""
         if kind not in _known:
             _known[kind] = cls(kind)
