@@ -96,7 +96,7 @@ class TransferNetwork(StoredModel):
         """
         return fingerprint(self.card.weights, self.card.corpus.codebook)
 
-    def require_words_of(self, corpus: Corpus) -> None:
+    def require_words_of(self, corpus: "Corpus") -> None:  # noqa: UP037 - for `inspect.signature`
         """Refuse histograms that were counted with another codebook.
 
         Parameters
