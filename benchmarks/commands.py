@@ -28,7 +28,8 @@ from torch.utils.data import DataLoader
 from rnktm_bench.loaders import IXMAS, StereoPairs, Uniform
 clips = IXMAS(sys.argv[1], {options})
 dataset = {dataset}
-for _ in DataLoader(dataset, 16, shuffle=True, num_workers=2, collate_fn=dataset.collate): pass
+workers = dict(num_workers=2, multiprocessing_context="fork")
+for _ in DataLoader(dataset, 16, shuffle=True, collate_fn=dataset.collate, **workers): pass
 """
 
 

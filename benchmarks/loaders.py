@@ -69,7 +69,8 @@ def rgb(frame):
 def rate(dataset, batch, batches, workers=0):
     """Items a second, over whole batches."""
     shuffle = not isinstance(dataset, SyntheticStream) or None
-    loader = DataLoader(dataset, batch, shuffle=shuffle, num_workers=workers)
+    start = "fork" if workers else None  # any other way would time the import of torch
+    loader = DataLoader(dataset, batch, shuffle, num_workers=workers, multiprocessing_context=start)
     started = time.perf_counter()
     count = sum(len(labels) for _, labels in islice(loader, batches))
     return count / (time.perf_counter() - started)

@@ -128,7 +128,8 @@ def public_names():
         for name in package.__all__:
             yield name, (found := getattr(package, name))
             for method, member in inspect.getmembers(found) if inspect.isclass(found) else ():
-                is_ours = callable(member) and (getattr(member, "__module__", "") or "").startswith(
+                is_method = inspect.isfunction(member) or inspect.ismethod(member)
+                is_ours = is_method and (getattr(member, "__module__", "") or "").startswith(
                     "rnktm_bench"
                 )
                 if method[0] != "_" and is_ours:
