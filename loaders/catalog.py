@@ -59,7 +59,8 @@ class Catalog:
         known = layout.subjects or _names(entry.subject for entry in found)
         in_split = split_filter(split, protocol, layout.splits, list(self.views))
         chosen_views = pick("view", views, list(self.views))
-        chosen_subjects = pick("subject", subjects, known, layout.subject_groups)
+        groups = {} if subjects is None else layout.groups_among(found)
+        chosen_subjects = pick("subject", subjects, known, groups)
 
         def is_chosen(entry: Entry) -> bool:
             by_subject = subjects is None or entry.subject in chosen_subjects
@@ -206,9 +207,9 @@ class Catalog:
 
     def _entry(self, index: int) -> Entry:
         row = self._text[self._ends[index] : self._ends[index + 1]].decode(*_UTF8)
-        clip, label, view, subject, variant, path, first, stop, performance = row.split("\0")
+        clip, label, view, subject, variant, path, first, stop, *rest = row.split("\0")
         path = str(self.root / path)
-        return Entry(clip, label, view, subject, variant, path, int(first), int(stop), performance)
+        return Entry(clip, label, view, subject, variant, path, int(first), int(stop), *rest)
 
     def _clip(self, index: int) -> ClipInfo:
         entry = self._entry(index)

@@ -68,8 +68,8 @@ class ClipDataset(VideoDataset):
     target_transform : callable, default=None
         Applied to the label.
     metadata : bool, default=False
-        Add a dict to each item: `id`, `view`, `subject`, `path`, whether it is `synthetic`, and
-        the numbers of the `frames` that were sampled.
+        Add a dict to each item: `id`, `view`, `subject`, `path`, whether it is `synthetic`, the
+        numbers of the `frames` that were sampled, and any `tags`.
     seed : int, default=0
         Of the random draws. They also depend on the item, on how often it has been read and on
         the rank in distributed training, but not on the number of workers.
@@ -168,13 +168,28 @@ class ClipDataset(VideoDataset):
             inputs, numbers = self._read(catalog.footage(index), seed, boxes)
 
         def describe() -> dict[str, Any]:
-            facts = clip.model_dump(exclude={"label"})
+            facts = clip.model_dump(exclude={"label"}) | self.tags(index)
             return facts | {"path": catalog.entries[index].path, "synthetic": catalog.is_rendered}
 
         return self._item(inputs, clip.label, describe, numbers)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.catalog})"
+
+    def tags(self, index: int) -> dict[str, str]:
+        """What else the dataset says of a clip, known without reading it.
+
+        Parameters
+        ----------
+        index : int
+            The item's position.
+
+        Returns
+        -------
+        dict of str to str
+            Such as {"camera": "moving"}. Only JHMDB has any.
+        """
+        return self.catalog.entries[index].tag_values()
 
     def truth(self, index: int) -> dict[str, np.ndarray]:
         """The joints, boxes and calibration that `render` stored beside a clip.

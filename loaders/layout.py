@@ -28,6 +28,11 @@ class Entry(NamedTuple):
     first: int = 0  # the clip's frames within a longer recording
     stop: int = 0  # 0 for the recording's end
     performance: str = ""  # shared by clips that were filmed at the same moment
+    tags: str = ""  # whatever else the dataset says of it, as "name=value name=value"
+
+    def tag_values(self) -> dict[str, str]:
+        """Its tags by name."""
+        return dict(tag.split("=") for tag in self.tags.split())
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Layout:
 
     # Left empty, these three are whatever the files hold.
     classes: Sequence[str] = ()
-    views: Sequence[int] = ()
+    views: Sequence[int | str] = ()
     subjects: Sequence[str] = ()
 
     subject_groups: Mapping[str, Sequence[str]] = {}
@@ -101,6 +106,10 @@ class Layout:
     def clips_in(self, folder: Path, subfolders: list[str], files: list[str]) -> Iterable[Entry]:
         """The clips that one folder holds, or the clip that it is."""
         return ()
+
+    def groups_among(self, found: Sequence[Entry]) -> Mapping[str, Sequence[str]]:
+        """`subject_groups`, for a dataset whose files decide them."""
+        return self.subject_groups
 
     def expected(self, found: Iterable[Entry]) -> Iterable[Entry]:
         """The clips that a complete copy is known to hold."""

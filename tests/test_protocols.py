@@ -31,6 +31,7 @@ from rnktm_bench.loaders.rendered import RENDER_FILE
 IXMAS_PAIRS = [f"{a}|{b}" for a in range(5) for b in range(5) if a != b]
 UWA_CELLS = ["1,2|3", "1,2|4", "1,3|2", "1,3|4", "1,4|2", "1,4|3"]
 UWA_CELLS += ["2,3|1", "2,3|4", "2,4|1", "2,4|3", "3,4|1", "3,4|2"]
+IN_TEST_JHMDB = ("jhmdb-splits", "jhmdb-cross-view", "jhmdb-folds")
 # Layout; cells; fits; and the first fit's training and test clips, for 2 actions by 4 performers.
 EXPECTED = {
     "ixmas-pairwise": ("ixmas", IXMAS_PAIRS, 5, 8, 32),
@@ -63,7 +64,11 @@ def rendered(opengl, tmp_path_factory):
 
 
 def test_every_protocol_is_tested_here():
-    assert PROTOCOLS.keys() - EXPECTED.keys() == {"synthetic-angles", "demo-pairwise"}
+    assert PROTOCOLS.keys() - EXPECTED.keys() == {
+        "synthetic-angles",
+        "demo-pairwise",
+        *IN_TEST_JHMDB,
+    }
 
 
 @pytest.mark.parametrize("name", EXPECTED)

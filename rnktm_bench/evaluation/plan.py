@@ -1,25 +1,22 @@
 """From a protocol and its data to the fits that it takes: what each trains on and tests."""
 
 import logging
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from rnktm_bench.data.protocol import RULES, Protocol
+from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.errors import InputError, choose
+from rnktm_bench.evaluation.cells import fold_numbers, narrowed, protocol_cells
 from rnktm_bench.evaluation.protocol_data import ProtocolData
-from rnktm_bench.evaluation.results import Cell, CellResult, Result, fold_numbers
+from rnktm_bench.evaluation.results import CellResult, Result
 from rnktm_bench.loaders.selection import pick
 from rnktm_bench.methods.registry import Need
 
 log = logging.getLogger(__name__)
-
-_MAX_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +40,9 @@ class Plan:
         self._used = ~np.isin(range(len(data.infos)), self.left_out)
         try:
             self.cells = protocol_cells(protocol, data.summary.views)
+            for split in protocol.splits:
+                own = {"test_only": tuple(np.flatnonzero(self._split(split)).tolist())}
+                self.cells[split] = self.cells[split].model_copy(update=own)
             tested = self._test_side()
         except InputError as error:
             raise InputError(f"{data.where}: {protocol.name}: {error}") from None
@@ -78,6 +78,8 @@ class Plan:
         return self.data.lacks(need)
 
     def _fits(self, for_each_target: bool) -> list[Fit]:
+        if self.protocol.narrows_cells:
+            return [fit for fit in map(self._fit_of_cell, self.cells) if fit.test]
         groups = defaultdict(list)
         for name, cell in self.cells.items():
             groups[cell.sources, cell.targets if for_each_target else ()].append(name)
@@ -89,18 +91,28 @@ class Plan:
                 fits.append(Fit(tuple(names), *(self._select(*side) for side in sides)))
         return [fit for fit in fits if fit.test]
 
+    def _fit_of_cell(self, name: str) -> Fit:
+        cell = self.cells[name]
+        trained, tested = narrowed(self.protocol, cell, self.data.infos, self.left_out)
+        is_kept_for_testing = np.isin(self._subjects, self._subjects[tested])
+        target = self._select(cell.targets, ~is_kept_for_testing)
+        return Fit((name,), trained, tested, target if self.protocol.separates_clips else tested)
+
     def _select(self, views: Collection[int], among: np.ndarray) -> list[int]:
         return np.flatnonzero(np.isin(self._views, list(views)) & among & self._used).tolist()
 
     def _test_side(self) -> np.ndarray | None:
         protocol, subjects = self.protocol, self.data.summary.subjects
         if protocol.split:
-            if not (splits := self.data.splits()):
-                raise InputError("this dataset names no split")
-            return np.array(choose("split", protocol.split, splits))
+            return self._split(protocol.split)
         if protocol.test_subjects:
             return np.isin(self._subjects, list(pick("subject", protocol.test_subjects, subjects)))
         return None
+
+    def _split(self, name: str) -> np.ndarray:
+        if not (splits := self.data.splits()):
+            raise InputError("this dataset names no split")
+        return np.array(choose("split", name, splits))
 
     def _folds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Which clips may be trained on, and which tested."""
@@ -138,38 +150,3 @@ class Plan:
                     f"train on before testing it; remove one of each such pair ({len(leaks)} in "
                     "this fit), which `verify` lists"
                 )
-
-
-def protocol_cells(protocol: Protocol, views: Mapping[str, int]) -> dict[str, Cell]:
-    """Each cell by its name, such as "0|1", given the number of each view."""
-    cells = {}
-    for typed in protocol.cells:
-        for sources, targets in _sides(typed, list(views)):
-            name = f"{','.join(sources)}|{','.join(targets)}"
-            if set(sources) & set(targets) and not protocol.separates_clips:
-                raise InputError(
-                    f"{name} would test on training clips; "
-                    "give subjects_per_fold, test_subjects or split"
-                )
-            first, second = (tuple(views[view] for view in side) for side in (sources, targets))
-            cells[name] = Cell(sources=first, targets=second)
-            if len(cells) > _MAX_CELLS:
-                raise InputError(f"more cells than the limit of {_MAX_CELLS:,}")
-    return cells
-
-
-def _sides(typed: str, views: list[str]) -> Iterator[tuple[list[str], ...]]:
-    rule = re.sub(r"[ _]", "-", typed.lower())
-    if rule == "same-view":
-        yield from (([view], [view]) for view in views)
-    elif rule in RULES and len(views) < 2:
-        raise InputError("there is only one view; name views with --pattern or a view column")
-    elif rule == "pairwise":
-        yield from (([a], [b]) for a, b in permutations(views, 2))
-    elif rule == "leave-one-view-out":
-        yield from (([other for other in views if other != view], [view]) for view in views)
-    elif typed.count("|") == 1:
-        sides = (pick("view", side.split(","), views) for side in typed.split("|"))
-        yield tuple([view for view in views if view in side] for side in sides)
-    else:
-        raise InputError(f"{typed!r} is not like '1,2|3', nor one of {', '.join(RULES)}")

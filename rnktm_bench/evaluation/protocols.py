@@ -54,10 +54,10 @@ def _read(path: Path) -> Protocol:
         fields = {re.sub(r"[ -]", "_", key.strip().lower()): value for key, value in typed.items()}
         if len(fields) < len(typed):
             raise InputError("a setting is given twice, in two spellings")
-        for key in fields.keys() & {"cells", "test_subjects", "test_clips_have"}:
+        for key in fields.keys() & {"cells", "test_subjects", "splits", "test_clips_have"}:
             listed = fields[key] if isinstance(fields[key], list) else [fields[key]]
             fields[key] = [str(item).strip() for item in listed]
-            if key == "test_clips_have":
+            if key in ("splits", "test_clips_have"):
                 fields[key] = [word.lower() for word in fields[key]]
         for key in fields.keys() & {"dataset", "split", "score"}:
             fields[key] = str(fields[key]).strip().lower()

@@ -15,6 +15,7 @@ from rnktm_bench._support.storage import fingerprint, write_document
 from rnktm_bench.data.protocol import Protocol
 from rnktm_bench.data.summary import ClipInfo, DataSummary
 from rnktm_bench.errors import InputError
+from rnktm_bench.evaluation.cells import Cell, fold_numbers, narrowed
 from rnktm_bench.evaluation.statistics import Tally
 from rnktm_bench.evaluation.upgrade import upgraded_result
 from rnktm_bench.methods.settings import as_typed
@@ -24,13 +25,6 @@ SUFFIX = ".result.json"
 _CIRCUMSTANCES = {"run", "seconds", "workers", "cost", "versions", "command", "source", "checksum"}
 _CIRCUMSTANCES |= {"class_scores"}  # whose last bits vary with the processor
 _LONGEST_SETTING = 40  # characters, in a row's name
-
-
-class Cell(Record):
-    """Train on the source views, test on the target views."""
-
-    sources: tuple[int, ...] = Field(min_length=1)
-    targets: tuple[int, ...] = Field(min_length=1)
 
 
 class CellResult(Cell):
@@ -154,6 +148,8 @@ class Result(Document):
 
     def tested(self) -> dict[str, list[int]]:
         """Each cell's test clips, as indices into `clips`."""
+        if self.protocol.narrows_cells:
+            return {name: tested for name, (_, tested) in self._narrowed().items()}
         allowed = set(range(len(self.clips)) if self.test_only is None else self.test_only)
         allowed -= set(self.left_out)
         by_view: dict[int, list[int]] = defaultdict(list)
@@ -167,14 +163,19 @@ class Result(Document):
 
     def untrained_classes(self) -> list[str]:
         """Those that some fit is tested on, though none of its training clips has them."""
-        sides = fold_numbers(self.protocol, self.clips, self.test_only)
+        untrained: set[int] = set()
+        if self.protocol.narrows_cells:
+            for sides in self._narrowed().values():
+                trained, tested = ({self.clips[index].label for index in side} for side in sides)
+                untrained |= tested - trained
+            return [self.data.classes[label] for label in sorted(untrained)]
+        fold_of = fold_numbers(self.protocol, self.clips, self.test_only)
         # For each view and class, the folds that its clips are in.
         folds: dict[tuple[int, int], set[int]] = defaultdict(set)
         for index in set(range(len(self.clips))) - set(self.left_out):
-            folds[self.clips[index].view, self.clips[index].label].add(sides[index])
-        untrained = set()
-        for name, tested in self.tested().items():
-            for label, fold in {(self.clips[index].label, sides[index]) for index in tested}:
+            folds[self.clips[index].view, self.clips[index].label].add(fold_of[index])
+        for name, indices in self.tested().items():
+            for label, fold in {(self.clips[index].label, fold_of[index]) for index in indices}:
                 held_out = {fold} if self.protocol.separates_clips else set()
                 if not any(folds[view, label] - held_out for view in self.cells[name].sources):
                     untrained.add(label)
@@ -224,6 +225,10 @@ class Result(Document):
         method = re.sub(r"[^\w+-]+", "-", self.method, flags=re.ASCII)[:64]
         return f"{self.protocol.name}.{len(self.data.subjects)}-subjects.{method}"
 
+    def _narrowed(self) -> dict[str, tuple[list[int], list[int]]]:
+        cells = self.cells.items()
+        return {name: narrowed(self.protocol, c, self.clips, self.left_out) for name, c in cells}
+
     def _outcomes(self) -> Iterator[tuple[int, int, int]]:
         """The cell, the clip and the label of each prediction."""
         if self.status != "finished":
@@ -253,19 +258,6 @@ def packed(scores: np.ndarray) -> str:
 def unpacked(text: str, classes: int) -> np.ndarray:
     """The scores (clips, classes) that were packed."""
     return np.frombuffer(bytearray(b64decode(text)), "<f4").reshape(-1, classes)
-
-
-def fold_numbers(
-    protocol: Protocol, clips: Sequence[ClipInfo], test_only: Sequence[int] | None
-) -> list[int]:
-    """Each clip's fold. A fixed split's test side is 1, and with no folds at all every one is 0."""
-    if test_only is not None:
-        tested = set(test_only)
-        return [int(index in tested) for index in range(len(clips))]
-    subjects = sorted({clip.subject for clip in clips})
-    size = protocol.subjects_per_fold or len(subjects)
-    folds = {subject: number // size for number, subject in enumerate(subjects)}
-    return [folds[clip.subject] for clip in clips]
 
 
 def outcome_hash(content: Mapping[str, Any]) -> str:

@@ -122,7 +122,7 @@ def rankings(results: Sequence[Result]) -> list[Ranking]:
         copy = result.data.fingerprint
         data = result.data.model_dump(exclude={"fingerprint", "frame_counts"})
         data["frame_counts"] = result.data.frame_counts or counts.get(copy, copy)
-        cells = [(name, cell.sources, cell.targets) for name, cell in result.cells.items()]
+        cells = [(name, c.sources, c.targets, c.test_only) for name, c in result.cells.items()]
         clips = [(clip.id, clip.label, clip.view, clip.subject) for clip in result.clips]
         sides = result.test_only, result.left_out
         groups[fingerprint(result.protocol, data, sides, cells, clips)].append(result)

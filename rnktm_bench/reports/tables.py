@@ -112,7 +112,8 @@ class Tables:
     def pairs(self) -> Table:
         """A column for each cell."""
         columns = [*map(Column, self.ranking.cells), Column("Mean")]
-        about = f"{self._score} by source|target camera"
+        cell = "split" if self.ranking.protocol.splits else "source|target camera"
+        about = f"{self._score} by {cell}"
         return self._table(about, columns, lambda e: [*e.scores.mean(0), e.scores.mean()])
 
     def cameras(self) -> Table | None:

@@ -55,7 +55,10 @@ class Board:
         for title, layout in _LAYOUTS.items() if self.ranking.submissions else ():
             if table := layout(tables):
                 rows = [row for row in table.rows if any(v is not None for v in row.values)]
-                made[title] = replace(table, rows=rows, notes=[])
+                heading = (
+                    "By split" if layout is Tables.pairs and self.ranking.protocol.splits else title
+                )
+                made[heading] = replace(table, rows=rows, notes=[])
         return made
 
     @cached_property
@@ -74,7 +77,10 @@ class Board:
         return "\n".join(lines)
 
     def heat_map(self, submission: Submission) -> Table:
-        """Sources in rows and targets in columns."""
+        """Sources in rows and targets in columns; or a column for each split."""
+        if splits := self.ranking.protocol.splits:
+            row = Row(submission.name, submission.scores.mean(0).tolist())
+            return Table(f"{self.ranking.score_name} (%)", list(map(Column, splits)), [row])
         names = {number: name for name, number in self.ranking.data.views.items()}
         scores = {
             tuple(",".join(names[view] for view in side) for side in (c.sources, c.targets)): score

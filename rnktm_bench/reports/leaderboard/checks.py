@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rnktm_bench.errors import InputError
-from rnktm_bench.evaluation.plan import protocol_cells
+from rnktm_bench.evaluation.cells import protocol_cells
 from rnktm_bench.evaluation.protocols import find_protocol
 from rnktm_bench.evaluation.result_files import read_results
 from rnktm_bench.evaluation.results import Result
@@ -22,11 +22,15 @@ def checked_results(paths: str | Path | Sequence[str | Path]) -> list[Result]:
         except InputError as error:
             raise InputError(f"{file}: {error}") from None
         other = firsts.setdefault((result.protocol, result.data.fingerprint), file)
-        if (result.clips, result.test_only) != (results[other].clips, results[other].test_only):
+        if _division(result) != _division(results[other]):
             raise InputError(
                 f"{file}: claims the data of {other}, but has other clips, labels or test clips"
             )
     return list(results.values())
+
+
+def _division(result: Result) -> tuple[object, ...]:
+    return result.clips, result.test_only, [cell.test_only for cell in result.cells.values()]
 
 
 def _check_alone(result: Result) -> None:
