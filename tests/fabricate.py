@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 from rnktm_bench.generators.mocap.motion import JOINTS, PARENTS
 from rnktm_bench.generators.mocap.procedural import ProceduralTake
 from rnktm_bench.generators.mocap.sources import MotionSource
+from rnktm_bench.generators.mocap.takes import scan_takes
 
 # A T-pose in metres, in the order of JOINTS. Its legs are 0.9 long.
 OFFSETS = np.array(
@@ -163,6 +164,10 @@ def write_ixmas(root):
     shutil.copy(root / "amel" / STILL_CLIP, root / "alba1_11_point_cam0_frames_0001_0020.avi")
     (root / "alba1_04_sit-down_cam0_frames_0001_0020_tag.mat").touch()
     return root
+
+
+def find_takes(path):
+    return scan_takes(path)[0]
 
 
 def counting(levels, height=32, width=32):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fabricate import performance
+from fabricate import find_takes, performance
 from hypothesis import given
 from hypothesis import strategies as st
 from rigs import WORLDS, Y, bowing, crawling, numbered, posed, rig_text, skeleton, turn
@@ -14,7 +14,6 @@ from rnktm_bench import InputError
 from rnktm_bench.generators.mocap.bvh import parse_bvh
 from rnktm_bench.generators.mocap.motion import JOINT, Motion
 from rnktm_bench.generators.mocap.standardise import standardise
-from rnktm_bench.generators.mocap.takes import find_takes
 
 ACTIONS = {name: performance(name) for name in ("walk", "kick", "pick-up", "sit-down", "punch")}
 WALK = ACTIONS["walk"]

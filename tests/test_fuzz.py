@@ -5,10 +5,9 @@ import re
 
 import numpy as np
 import pytest
-from fabricate import bvh_text, performance
+from fabricate import bvh_text, find_takes, performance
 
 from rnktm_bench import InputError
-from rnktm_bench.generators.mocap.takes import find_takes
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fabricate import performance
+from fabricate import find_takes, performance
 from rigs import crawling, numbered, rig_text, skeleton, turn
 
 from rnktm_bench import InputError
 from rnktm_bench.generators.mocap.bvh import parse_bvh
 from rnktm_bench.generators.mocap.standardise import standardise
-from rnktm_bench.generators.mocap.takes import find_takes
 
 WALK = performance("walk")
 

@@ -17,6 +17,7 @@ import pytest
 import torch
 from fabricate import (
     counting,
+    find_takes,
     levels_of,
     moving_patch,
     performance,
@@ -33,7 +34,6 @@ from torchvision.transforms import v2
 
 from rnktm_bench import Camera, CorpusSettings, InputError, generate, verify
 from rnktm_bench.generators.mocap.bvh import parse_bvh
-from rnktm_bench.generators.mocap.takes import find_takes
 from rnktm_bench.loaders import (
     IXMAS,
     NUCLA,

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from fabricate import bvh_text, performance
+from fabricate import bvh_text, find_takes, performance
 from rigs import rig_text, with_cmu_legs
 
 from rnktm_bench import InputError
 from rnktm_bench.generators.mocap import cmu
 from rnktm_bench.generators.mocap.repeats import find_repeats, signature
 from rnktm_bench.generators.mocap.sources import find_source, read_take_ids
-from rnktm_bench.generators.mocap.takes import find_takes
 
 
 def test_takes_are_found_at_any_depth_in_natural_order(tmp_path):

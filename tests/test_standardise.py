@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from fabricate import RIGS, bvh_text, performance
+from fabricate import RIGS, bvh_text, find_takes, performance
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -9,7 +9,6 @@ from rnktm_bench import InputError
 from rnktm_bench.generators.mocap.bvh import parse_bvh
 from rnktm_bench.generators.mocap.motion import JOINT, JOINTS, Motion
 from rnktm_bench.generators.mocap.standardise import standardise
-from rnktm_bench.generators.mocap.takes import find_takes
 
 KICK = performance()
 Z_UP = Rotation.from_euler("x", 90, degrees=True).as_matrix()

@@ -103,13 +103,11 @@ def decode_text(content: bytes) -> str:
     return text
 
 
-def find_takes(path: Path) -> list[MocapTake]:
-    """The takes at `path`, in natural order. An id is a file's stem, or its path if stems clash."""
-    return scan_takes(path)[0]
-
-
 def scan_takes(path: Path) -> tuple[list[MocapTake], str]:
-    """The same, and a count of the other files there, such as "2 .c3d, 1 .fbx", or ""."""
+    """The takes at `path` in natural order, and a count of other files such as "2 .c3d", or "".
+
+    An id is a file's stem, or its path if stems clash.
+    """
     path = path.absolute()
     container, members = _list(path)
     skeletons = defaultdict(list)
