@@ -22,8 +22,8 @@ from rnktm_bench import (
     write_task,
 )
 from rnktm_bench.evaluation.command import DataRequest
+from rnktm_bench.evaluation.open_data import open_data
 from rnktm_bench.evaluation.plan import Plan
-from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.protocols import PROTOCOLS, find_protocol
 from rnktm_bench.generators.scene.cameras import cameras_at
 from rnktm_bench.loaders.rendered import RENDER_FILE

@@ -101,6 +101,14 @@ class IXMASLayout(Layout):
             "The ceiling for unseen actors: train and test on the same camera",
             subjects_per_fold=2,
         ),
+        protocol(
+            "ixmas-wild",
+            "0|still 0|hand-held 0|pan 0|zoom 0|small "
+            "0|bystander 0|partly-hidden 0|dark 0|10-fps 0|heavy-compression",
+            "Real performances under simulated filming, by unseen actors in other cameras",
+            dataset="ixmas-wild",
+            subjects_per_fold=2,
+        ),
     )
     fps, pictures = 23.0, (".png", ".jpg")
 

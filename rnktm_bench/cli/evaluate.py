@@ -47,6 +47,10 @@ def evaluate(
     actors: Actors = "",
     pattern: Pattern = None,
     fps: FPS = None,
+    backgrounds: Annotated[
+        Path | None,
+        Option(help="For ixmas-wild: your pictures, in place of generated backgrounds."),
+    ] = None,
     seed: Seed = 0,
     seeds: Annotated[int, Option(help="How many seeds to run, from --seed on.")] = 1,
     cost: Annotated[
@@ -75,6 +79,7 @@ def evaluate(
             actors=split_list(actors),
             pattern=pattern,
             fps=fps,
+            backgrounds=backgrounds,
             seed=seed,
             seeds=seeds,
             cost=cost,

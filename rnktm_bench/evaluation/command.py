@@ -16,14 +16,21 @@ class DataRequest(NamedTuple):
     actors: Collection[str] | str | None = None
     pattern: str | None = None
     fps: float | None = None
+    backgrounds: str | Path | None = None
 
     def arguments(self) -> list[str]:
         """As a command's options."""
-        protocol, data, actors, pattern, fps = self
+        protocol, data, actors, pattern, fps, backgrounds = self
         name = protocol.name if protocol.name in PROTOCOLS else f"{protocol.name}.toml"
         names = actors if isinstance(actors, str) else ",".join(map(str, actors or ()))
-        place = "DATA" if data else None
-        return arguments(protocol=name, data=place, actors=names, pattern=pattern, fps=fps)
+        return arguments(
+            protocol=name,
+            data=data and "DATA",
+            actors=names,
+            pattern=pattern,
+            fps=fps,
+            backgrounds=backgrounds and "BACKGROUNDS",
+        )
 
 
 def arguments(**options: object) -> list[str]:

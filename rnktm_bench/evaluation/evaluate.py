@@ -43,6 +43,7 @@ def evaluate(
     actors: Collection[str] | str | None = None,
     pattern: str | None = None,
     fps: float | None = None,
+    backgrounds: str | Path | None = None,
     seed: int = 0,
     seeds: int = 1,
     cost: bool = False,
@@ -82,6 +83,8 @@ def evaluate(
         How your own folders are named, such as "{label}/{view}/{subject}/*".
     fps : float, optional
         Frames a second of frame folders. By default the dataset's, or 25.
+    backgrounds : str or Path, optional
+        For "ixmas-wild", a picture or a folder of them, in place of the generated backgrounds.
     seed, seeds : int, default=0 and 1
         Run so many `seeds`, from `seed` on.
     cost : bool, default=False
@@ -105,7 +108,7 @@ def evaluate(
     >>> result.name, len(result.accuracies())
     ('dt (c_grid=10)', 20)
     """
-    request = DataRequest(find_protocol(protocol), data, actors, pattern, fps)
+    request = DataRequest(find_protocol(protocol), data, actors, pattern, fps, backgrounds)
     usual = list(DEFAULT_METHODS)
     if request.protocol.dataset == "own":
         usual.append(DEFAULT_FOR_OWN_CLIPS)

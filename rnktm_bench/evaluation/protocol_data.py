@@ -13,15 +13,12 @@ from rnktm_bench.data.cache import CachedVideo
 from rnktm_bench.data.clip import Clip, Projection
 from rnktm_bench.data.poses import Poses
 from rnktm_bench.data.summary import ClipInfo, DataSummary
-from rnktm_bench.errors import InputError, choose
-from rnktm_bench.evaluation.command import DataRequest
+from rnktm_bench.errors import InputError
 from rnktm_bench.generators.corpus.manifest import CorpusSettings
 from rnktm_bench.generators.corpus.reader import Corpus
 from rnktm_bench.generators.scene.cameras import cameras_at, project
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.contents import Contents, contents_of
-from rnktm_bench.loaders.datasets.own import own_layout
-from rnktm_bench.loaders.registry import LAYOUTS, SKELETON_TRACKS, layout_name
 from rnktm_bench.methods.registry import Need
 from rnktm_bench.tracking.codebook import Codebook
 from rnktm_bench.tracking.tracks import TRACK_FPS, Tracks
@@ -94,32 +91,12 @@ class ProtocolData:
         raise NotImplementedError
 
 
-def open_data(request: DataRequest, workers: int) -> ProtocolData:
-    """The data that a protocol names."""
-    protocol, data, actors, pattern, fps = request
-    name = layout_name(protocol.dataset)
-    choose("dataset", name, dict.fromkeys([*LAYOUTS, *SKELETON_TRACKS, "own", "synthetic"]))
-    if pattern and name != "own":
-        raise InputError(f"--pattern is for your own clips, and {protocol.name} is on {name}")
-    if name == "synthetic":
-        if actors or fps is not None:
-            raise InputError(f"{protocol.name} is on a corpus, and takes no --actors or --fps")
-        return _Motions(Corpus(data) if data else _angle_corpus(workers))
-    catalog = partial(Catalog, root=data, subjects=actors or None, fps=fps)
-    if name in SKELETON_TRACKS:
-        return _Skeletons(catalog(SKELETON_TRACKS[name], needs="skeletons"), workers)
-    if name in LAYOUTS:
-        return _Videos(catalog(LAYOUTS[name]), fps is not None, workers)
-    if data is None:
-        raise InputError(f"{protocol.name} needs your folder or CSV file as --data")
-    return _Videos(catalog(own_layout(Path(data), pattern)), fps is not None, workers)
-
-
 class _Catalogued(ProtocolData):
     def __init__(self, catalog: Catalog, contents: Contents, variant: str | None = None) -> None:
         self.catalog, self.where, self.infos = catalog, catalog.root, list(catalog.clips)
         self.motions = catalog.rendered_takes
         self.copies, self.known_copies = contents.copies, contents.known_copies
+        self.fingerprints = contents.fingerprints
         self.performances = [entry.performance for entry in catalog.entries]
         summary = catalog.summary(contents.fingerprints)
         counts = fingerprint(contents.frame_counts, *catalog.render_settings)
@@ -131,7 +108,9 @@ class _Catalogued(ProtocolData):
         return self.catalog.place(index)
 
 
-class _Videos(_Catalogued):
+class Videos(_Catalogued):
+    """A dataset's videos or frame folders."""
+
     def __init__(self, catalog: Catalog, has_rate: bool, workers: int) -> None:
         super().__init__(catalog, contents_of(catalog, True, workers))
         self.fps = catalog.fps
@@ -198,7 +177,7 @@ class _Videos(_Catalogued):
         return {entry.id: (catalog, index) for index, entry in enumerate(catalog.entries)}
 
 
-class _Skeletons(_Catalogued):
+class Skeletons(_Catalogued):
     """Tracks along a Kinect's skeletons, seen through its pinhole."""
 
     def __init__(self, catalog: Catalog, workers: int) -> None:
@@ -217,7 +196,7 @@ class _Skeletons(_Catalogued):
         return self.catalog.kinect_poses(index, np.array(_KINECT_FRAME))
 
 
-class _Motions(ProtocolData):
+class Motions(ProtocolData):
     """A clip for each sequence and camera."""
 
     def __init__(self, corpus: Corpus) -> None:
@@ -263,7 +242,8 @@ def _stored_tracks(corpus: Corpus, sequence: int, view: int, mirrored: bool) -> 
     )
 
 
-def _angle_corpus(workers: int) -> Corpus:
+def angle_corpus(workers: int) -> Corpus:
+    """The corpus of `synthetic-angles`, which is made once and kept in the cache."""
     from rnktm_bench.generators.corpus.generate import generate
     from rnktm_bench.generators.mocap.sources import builtin_source
 

@@ -17,9 +17,9 @@ from rnktm_bench.errors import InputError, is_disk_full
 from rnktm_bench.evaluation.command import DataRequest, arguments
 from rnktm_bench.evaluation.cost import CostMeter
 from rnktm_bench.evaluation.journal import FitRecord, Journal, code_fingerprint, outcome_of
+from rnktm_bench.evaluation.open_data import open_data
 from rnktm_bench.evaluation.pairs import PairSupply, Stereo, open_stereo, supply_pairs
 from rnktm_bench.evaluation.plan import Fit, Plan
-from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.results import Result, packed
 from rnktm_bench.evaluation.supply import ClipSupply, annotations_for
 from rnktm_bench.generators.mocap import cmu

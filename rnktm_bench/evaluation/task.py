@@ -14,8 +14,8 @@ from rnktm_bench._support.threads import thread_mapper
 from rnktm_bench.data.protocol import PICTURES, Protocol
 from rnktm_bench.errors import InputError
 from rnktm_bench.evaluation.command import DataRequest
+from rnktm_bench.evaluation.open_data import open_data
 from rnktm_bench.evaluation.plan import Plan
-from rnktm_bench.evaluation.protocol_data import open_data
 from rnktm_bench.evaluation.protocols import find_protocol
 
 

@@ -31,11 +31,17 @@ def check_video_name(path: Path) -> None:
 
 
 def write_video(
-    path: Path, frames: Iterable[np.ndarray], fps: float, raw_grey: bool = False
+    path: Path,
+    frames: Iterable[np.ndarray],
+    fps: float,
+    raw_grey: bool = False,
+    crf: int | None = None,
 ) -> None:
-    """Write RGB frames (height, width, 3)."""
+    """Write RGB frames (height, width, 3), or grey ones. A higher `crf` compresses .mp4 more."""
     check_video_name(path)
     codec, pixel_format, options = _RAW_GREY if raw_grey else _ENCODINGS[path.suffix.lower()]
+    if crf is not None:
+        options = options | {"crf": str(crf)}
     frames = iter(frames)
     first, converter = next(frames), VideoReformatter()
     height, width = (side - side % 2 for side in first.shape[:2])  # as yuv420p needs
@@ -48,7 +54,7 @@ def write_video(
         encoder.thread_count = 1  # the bytes would depend on their number
         for pixels in chain([first], frames):
             cropped = np.ascontiguousarray(pixels[:height, :width])
-            frame = av.VideoFrame.from_ndarray(cropped, "rgb24")
+            frame = av.VideoFrame.from_ndarray(cropped, "rgb24" if cropped.ndim == 3 else "gray")
             container.mux(stream.encode(converter.reformat(frame, format=pixel_format, threads=1)))
         container.mux(stream.encode())
 
