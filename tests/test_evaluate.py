@@ -67,7 +67,7 @@ def test_every_prediction_is_saved_and_a_clip_without_tracks_counts(tiny_ixmas, 
     assert [result.method for result in results] == ["dt", "r-nktm"]
     for result in results:
         assert result.clips_without_tracks == ("amel1_05_cam2",)
-        assert result.features["tracks"]["name"] == "recognition-1"
+        assert result.features["tracks"]["name"] == "recognition-2"
         assert [len(cell.predictions) for cell in result.cells.values()] == [8] * 20
         assert result.accuracies()["0|1"] == 100
         assert result.accuracies()["0|2"] in (87.5, 100)

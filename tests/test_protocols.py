@@ -67,6 +67,7 @@ def test_every_protocol_is_tested_here():
     assert PROTOCOLS.keys() - EXPECTED.keys() == {
         "synthetic-angles",
         "demo-pairwise",
+        "ixmas-wild",
         *IN_TEST_JHMDB,
     }
 

@@ -32,7 +32,7 @@ def background(
     """Grey levels (height, width) as float32, for this width and height."""
     if not pictures:
         return dead_leaves(size, rng)
-    picture = _grey(pictures[rng.integers(len(pictures))], max(size))
+    picture = _grey(pictures[int(rng.integers(len(pictures)))], max(size))
     part = ImageOps.fit(picture, size, bleed=rng.uniform(0, 0.15), centering=tuple(rng.random(2)))
     return np.array(part, np.float32)
 

@@ -45,6 +45,9 @@ def extract(
     seed_every: Annotated[
         int | None, _flag("-I", "--seed-every", "Frames between seedings.", 1)
     ] = None,
+    improved: Annotated[
+        bool, Option("--improved", help="Take out the camera's motion, as Wang and Schmid do.")
+    ] = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -60,7 +63,9 @@ def extract(
     cells = given(spatial_cells=spatial_cells, temporal_cells=temporal_cells)
     sampling = given(grid_step=grid_step, max_levels=max_levels, seed_every=seed_every)
     try:
-        settings = TrackerSettings(**given(steps=steps, patch=patch), **cells, **sampling)
+        settings = TrackerSettings(
+            **given(steps=steps, patch=patch), **cells, **sampling, improved=improved
+        )
     except InputError as error:
         raise InputError(_with_flags(str(error), context)) from None
     options = given(settings=settings, first=first, last=last, workers=workers)

@@ -100,7 +100,8 @@ class Clip:
         -------
         Tracks
             `points` (tracks, 16, 2) in pixels of the frames once their shorter side is brought to
-            between 96 and 240, and each one's `start` frame at 24 fps.
+            between 96 and 240, and each one's `start` frame at 24 fps. They are the actor's alone,
+            and go as they would if the camera had stayed where it began.
         """
         return Tracks(**self.feature(RECOGNITION))
 

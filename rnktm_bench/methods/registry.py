@@ -85,6 +85,8 @@ METHODS = {entry.name: entry for entry in (
         _WORDS, for_fit=True),
     MethodEntry("dt-all", "baselines.dt:WithAppearance", "dt with HOG, HOF and MBH",
         _WORDS, ("video",), "rnktm.words:AppearanceSettings"),
+    MethodEntry("idt", "baselines.idt:ImprovedTrajectories", "Improved trajectories (Fisher)",
+        needs=("video",), settings="baselines.idt:IDTSettings"),
     MethodEntry("hankelets", "baselines.hankelets:Hankelets", "A bag of tracks' Hankel matrices",
         settings="baselines.hankelets:HankeletSettings"),
     MethodEntry("dvv", "baselines.dvv:DVV", "Discriminative virtual views",

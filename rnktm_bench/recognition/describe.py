@@ -19,7 +19,7 @@ from rnktm_bench.methods.registry import FIT_METHODS
 from rnktm_bench.methods.settings import Settings
 from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
 from rnktm_bench.tracking.feature import Feature
-from rnktm_bench.tracking.profile import VideoProfile
+from rnktm_bench.tracking.profile import RECOGNITION, VideoProfile
 from rnktm_bench.tracking.stillness import is_still
 from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS
 
@@ -78,7 +78,8 @@ def _extract(features: Sequence[Feature], video: CachedVideo) -> Objection | Non
         no_motion = Objection("no motion", f"{footage.path}: has no motion")
         if seconds < SHORTEST_SECONDS or len(footage.times()) < 2:
             return too_short
-        if is_still(footage):
+        # A small or dark actor changes the whole picture too little, but the survey finds them.
+        if is_still(footage) and not any(view.window for view in RECOGNITION.views(footage)):
             return no_motion
         for feature in features:
             arrays = video.read(feature)

@@ -153,6 +153,7 @@ def _fit(
         **facts,
         settings=settings,
         extraction=extraction,
+        follows_actor=True,
         classes=catalog.classes,
         examples=tuple(used),
     )

@@ -1,5 +1,6 @@
 """The Python call behind `predict`."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,21 @@ from rnktm_bench.errors import InputError
 from rnktm_bench.methods.base import new_context
 from rnktm_bench.recognition.describe import Objection, Status, describe, start_method
 from rnktm_bench.recognition.recogniser import Recogniser, network_folders
+from rnktm_bench.tracking.feature import Arrays, Feature
+from rnktm_bench.tracking.profile import VideoProfile
 from rnktm_bench.video.files import open_footage, rate_for
 from rnktm_bench.video.scan import footage_at
+
+log = logging.getLogger(__name__)
+
+
+class _WholeFrames(CachedVideo):
+    """Tracked as the examples of a version 1 folder were."""
+
+    def read(self, feature: Feature) -> Arrays:
+        if isinstance(feature, VideoProfile):
+            feature = feature.model_copy(update={"framing": None})
+        return super().read(feature)
 
 
 @dataclass(frozen=True)
@@ -62,7 +76,10 @@ def predict(
     method, _ = start_method(name, {name: recogniser.card.settings}, context)
     if method.networks_fingerprint() != recogniser.card.networks:
         raise InputError(f"{model}: its networks are not those that it was fitted with")
-    opened = [_open(path, fps) for path in paths]
+    kind = CachedVideo if recogniser.card.follows_actor else _WholeFrames
+    if kind is _WholeFrames:
+        log.warning("%s: was fitted for a fixed camera; fit again to follow the actor", model)
+    opened = [_open(kind, path, fps) for path in paths]
     described = iter(describe(method, [v for v in opened if isinstance(v, CachedVideo)]))
     predictions = []
     for path, video in zip(paths, opened, strict=True):
@@ -75,8 +92,8 @@ def predict(
     return predictions
 
 
-def _open(path: Path, fps: float) -> CachedVideo | Objection:
+def _open(kind: type[CachedVideo], path: Path, fps: float) -> CachedVideo | Objection:
     try:
-        return CachedVideo(open_footage(path, fps))
+        return kind(open_footage(path, fps))
     except InputError as error:
         return Objection("unreadable", str(error))

@@ -24,6 +24,7 @@ class RecogniserCard(Document):
     settings: dict[str, Any] = {}  # that are not its defaults
     networks: str  # a fingerprint of their weights
     extraction: str  # and one of all else that decides a descriptor
+    follows_actor: bool = False  # version 1 tracked whole frames, and is still given such tracks
     classes: tuple[str, ...]
     examples: tuple[str, ...]  # a fingerprint of the video behind each descriptor
     contents: str = ""  # and one of the arrays

@@ -1,6 +1,7 @@
 """A video of a clip or a corpus entry with its tracks drawn on. It needs no OpenGL."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ from rnktm_bench.generators.scene.cameras import project
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name, locate
 from rnktm_bench.loaders.selection import pick
+from rnktm_bench.tracking.camera import moved
 from rnktm_bench.tracking.profile import RECOGNITION
 from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS, Tracks
 from rnktm_bench.video.encode import check_video_name, write_video
@@ -26,6 +28,7 @@ _SHORTER_SIDE = 480
 _LONGER_SIDE = 1920
 _MOST_TRAILS = 600  # in one frame; more would hide the picture
 _TRAIL, _HEAD, _BONE = (86, 180, 233), (255, 120, 0), (200, 200, 200)
+_BOX = (240, 228, 66)
 _SUBPIXEL_BITS = 4
 
 
@@ -38,7 +41,7 @@ def preview(
     data: str | Path | None = None,
     fps: float | None = None,
 ) -> Path:
-    """Write a video of a clip with its tracks drawn on, up to 600 at a time.
+    """Write a video of a clip with the followed actor's box, and up to 600 tracks at a time.
 
     A corpus's sequence is shown as a skeleton with its stored tracks.
 
@@ -112,13 +115,26 @@ def _video_frames(footage: Footage) -> Iterator[np.ndarray]:
     _, height, width, _ = footage.read([0]).shape
     zoom = _zoom(width, height)
     size = (max(2, round(width * zoom)), max(2, round(height * zoom)))
-    points = (tracks.points + 0.5) * zoom / RECOGNITION.zoom(height, width) - 0.5
+    scale = zoom / RECOGNITION.zoom(height, width)
     smoothing = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
     frames = (
         cv2.resize(f, size, interpolation=smoothing)
         for f in footage.reduced(min(size)).rgb_frames(TRACK_FPS)
     )
-    return _with_trails(frames, Tracks(points, tracks.start))
+    followed = {}  # for each tracked frame, the matrix from the tracks' pixels to its, and the box
+    for view in RECOGNITION.views(footage):
+        if window := view.window:
+            cameras = window.cameras.copy()
+            cameras[:, :2, 2] = moved(-window.shift, cameras)
+            followed |= dict(
+                zip(window.frames, zip(cameras, window.seen_boxes(), strict=False), strict=True)
+            )
+    stride = RECOGNITION.tracking_at(footage.fps)[0] / TRACK_FPS
+    for number, (frame, trails) in enumerate(zip(frames, _trails(tracks), strict=False)):
+        camera, box = followed.get(round(number * stride), (np.eye(3), None))
+        if box is not None:
+            _lines(frame, [box[[[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]] * scale], _BOX, 2)
+        yield _with_trails(frame, (moved(trails, camera) + 0.5) * scale - 0.5)
 
 
 def _corpus_frames(
@@ -140,24 +156,30 @@ def _corpus_frames(
         return frame
 
     figures = map(figure, (joints - corner) * zoom)
-    return _with_trails(figures, Tracks((tracks.points - corner) * zoom, tracks.start))
+    return map(
+        _with_trails, figures, _trails(Tracks((tracks.points - corner) * zoom, tracks.start))
+    )
 
 
 def _zoom(width: float, height: float) -> float:
     return min(_SHORTER_SIDE / min(width, height), _LONGER_SIDE / max(width, height))
 
 
-def _with_trails(frames: Iterable[np.ndarray], tracks: Tracks) -> Iterator[np.ndarray]:
-    order = np.argsort(tracks.start, kind="stable")
-    tracks = tracks[order]
+def _trails(tracks: Tracks) -> Iterator[np.ndarray]:
+    """For frame after frame, the tracks under way (tracks, 16, 2), which stop where they now are."""
+    tracks = tracks[np.argsort(tracks.start, kind="stable")]
     lives = np.convolve(np.bincount(tracks.start, minlength=1), np.ones(TRACK_STEPS + 1))
     tracks = tracks[:: max(1, int(np.ceil(lives.max() / _MOST_TRAILS)))]
-    for number, frame in enumerate(frames):
+    for number in count():
         live = tracks[slice(*np.searchsorted(tracks.start, [number - TRACK_STEPS, number + 1]))]
-        trails = [p[: number - start + 1] for p, start in zip(live.points, live.start, strict=True)]
-        _lines(frame, trails, _TRAIL, 1)
-        _lines(frame, [trail[[-1, -1]] for trail in trails], _HEAD, 3)
-        yield frame
+        reached = np.minimum(np.arange(TRACK_STEPS + 1), number - live.start[:, None])
+        yield np.take_along_axis(live.points, reached[..., None], 1)
+
+
+def _with_trails(frame: np.ndarray, trails: np.ndarray) -> np.ndarray:
+    _lines(frame, list(trails), _TRAIL, 1)
+    _lines(frame, list(trails[:, [-1, -1]]), _HEAD, 3)
+    return frame
 
 
 def _lines(frame: np.ndarray, lines: list[np.ndarray], colour: tuple[int, ...], width: int) -> None:

@@ -146,4 +146,4 @@ class Extraction:
         header[:, 7:9] = header[:, 1:3] / self._shape[:0:-1]
         header[:, 9] = (step.end_frame - self.settings.steps / 2) / self._duration
         np.minimum(header[:, 7:], 0.999, out=header[:, 7:])
-        return {"header": header, "trajectory": tracks.shapes()}
+        return {"header": header, "trajectory": step.steadied().shapes()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from rnktm_bench._support.records import Record
 from rnktm_bench.tracking.flow import flow_between
-from rnktm_bench.tracking.profile import RECOGNITION, VideoProfile
+from rnktm_bench.tracking.profile import FIXED_CAMERA, VideoProfile
 from rnktm_bench.tracking.tracks import TRACK_FPS
 from rnktm_bench.video.footage import Footage, at_rate, nearest
 
@@ -23,7 +23,7 @@ class FlowFrames:
 class FlowSampling(Record):
     """Which frames to take, and how to resize them."""
 
-    profile: VideoProfile = RECOGNITION.model_copy(update={"shorter_side": (96, 160)})
+    profile: VideoProfile = FIXED_CAMERA.model_copy(update={"shorter_side": (96, 160)})
     fps: float = 8.0
     most: int = 240  # spread over a longer video
 

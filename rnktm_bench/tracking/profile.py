@@ -1,23 +1,41 @@
 """How recognition runs the tracker, so that tracks from any video resemble the corpus's."""
 
 import math
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import not_
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import cv2
 import numpy as np
+from pydantic import Field
 
 from rnktm_bench.tracking.checks import checked_greys
 from rnktm_bench.tracking.feature import Arrays, Feature
+from rnktm_bench.tracking.framing import Framing, Window, exposure, windows
 from rnktm_bench.tracking.settings import TrackerSettings
+from rnktm_bench.tracking.survey import survey
 from rnktm_bench.tracking.tracker import track
 from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS, Tracks, informative
 from rnktm_bench.video.files import open_footage, rate_for
-from rnktm_bench.video.footage import Footage
+from rnktm_bench.video.footage import Footage, at_rate
 
 _MAX_ASPECT = 8
+
+
+class View(NamedTuple):
+    """Grey frames that are ready for the tracker, and the window that they show, if any."""
+
+    frames: Iterable[np.ndarray]
+    fps: float
+    window: Window | None = None
+
+    def placed(self, tracks: Tracks) -> tuple[Tracks, np.ndarray]:
+        """Tracks of these frames as the whole video's, and a mask of those that are the actor's."""
+        return (
+            self.window.on_ground(tracks) if self.window else (tracks, np.ones(len(tracks), bool))
+        )
 
 
 class VideoProfile(Feature):
@@ -30,6 +48,8 @@ class VideoProfile(Feature):
     shorter_side: tuple[int, int]  # frames are resized into this range, to suit the thresholds
     gamma: float  # below 1 brightens, so that flow finds texture in dark clothes
     tracker: TrackerSettings
+    # None tracks whole frames as they are. It is then not recorded, as in earlier results.
+    framing: Framing | None = Field(default=None, exclude_if=not_)
 
     def compute(self, footage: Footage) -> Arrays:
         return vars(self.tracks(footage))
@@ -41,15 +61,38 @@ class VideoProfile(Feature):
         """
         if not isinstance(video, Footage):
             video = open_footage(video, rate_for([Path(video)], fps))
-        fps, _ = self.tracking_at(video.fps)
-        return self.follow(self.reduce(video).grey_frames(fps), fps)
+        return Tracks.join([self.follow_view(view) for view in self.views(video)])
+
+    def views(self, footage: Footage) -> Iterator[View]:
+        """What is to be tracked: a window for each stretch of action, or else the whole video."""
+        fps, settings = self.tracking_at(footage.fps)
+        numbers, reduced = at_rate(footage.times(), fps), self.reduce(footage)
+        frames = reduced.grey_frames_at(numbers)
+        first = next(frames)
+        frames = chain([first], frames)
+        if not self.framing:
+            yield View(map(self.prepare, frames), fps)
+        elif min(first.shape) < self.shorter_side[0]:  # already a crop, with no background to go by
+            (middle,) = reduced.grey_frames_at([numbers[len(numbers) // 2]])
+            gain = exposure(middle, self.framing)
+            yield View((self.prepare(frame, gain) for frame in frames), fps)
+        else:
+            seen = survey(map(self._shrunk, frames))
+            for window in windows(seen, self.framing, settings.steps):
+                yield View(self._through(window, footage, numbers), fps, window)
+
+    def follow_view(self, view: View) -> Tracks:
+        """The actor's tracks in one view, in the pixels and the time of the whole video."""
+        _, settings = self.tracking_at(view.fps)
+        tracks = track(view.frames, settings, self.holds_end)
+        placed, kept = view.placed(tracks)
+        stride = view.fps / TRACK_FPS
+        kept &= informative(resample(tracks, stride).points, settings.static_deviation)
+        return resample(placed[kept], stride)
 
     def follow(self, frames: Iterable[np.ndarray], fps: float) -> Tracks:
-        """The same from grey frames, at a rate that `tracking_at` gave."""
-        _, settings = self.tracking_at(fps)
-        tracks = track(map(self.prepare, checked_greys(frames)), settings, self.holds_end)
-        resampled = resample(tracks, fps / TRACK_FPS)
-        return resampled[informative(resampled.points, settings.static_deviation)]
+        """The tracks of whole grey frames, at a rate that `tracking_at` gave."""
+        return self.follow_view(View(map(self.prepare, checked_greys(frames)), fps))
 
     def tracking_at(self, rate: float) -> tuple[float, TrackerSettings]:
         """The rate at which to track a video of this rate, and settings that suit it."""
@@ -73,22 +116,40 @@ class VideoProfile(Feature):
         """Some RGB frames, prepared."""
         return list(map(self.prepare, self.reduce(footage).frames_at(numbers)))
 
-    def prepare(self, frame: np.ndarray) -> np.ndarray:
-        """A grey or RGB frame, resized and brightened."""
+    def prepare(self, frame: np.ndarray, gain: float = 1) -> np.ndarray:
+        """A whole grey or RGB frame, resized and brightened."""
         zoom = self.zoom(*frame.shape[:2])
-        size = [max(1, round(zoom * length)) for length in frame.shape[1::-1]]
-        brightened = _brightening(self.gamma)
         if zoom < 1:
-            return cv2.LUT(cv2.resize(frame, size, interpolation=cv2.INTER_AREA), brightened)
-        return cv2.resize(cv2.LUT(frame, brightened), size, interpolation=cv2.INTER_CUBIC)
+            return self._brightened(self._shrunk(frame), gain)
+        return cv2.resize(
+            self._brightened(frame, gain), _size(frame, zoom), interpolation=cv2.INTER_CUBIC
+        )
+
+    def _shrunk(self, frame: np.ndarray) -> np.ndarray:
+        size = _size(frame, self.zoom(*frame.shape[:2]))
+        return cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+
+    def _brightened(self, frame: np.ndarray, gain: float) -> np.ndarray:
+        tones = (gain * np.linspace(0, 1, 256)).clip(max=1) ** self.gamma
+        return cv2.LUT(frame, np.rint(255 * tones).astype(np.uint8))
+
+    def _through(
+        self, window: Window, footage: Footage, numbers: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """From the video's own pixels, where the window is larger than the survey saw it."""
+        sharp = footage.reduced(math.ceil(window.zoom * window.picture.min()))
+        frames = sharp.grey_frames_at(numbers[window.frames.start :][: len(window.gains)])
+        for row, (frame, gain) in enumerate(zip(frames, window.gains, strict=True)):
+            yield window.cut(self._brightened(frame, gain), row)
 
 
-RECOGNITION = VideoProfile(
+FIXED_CAMERA = VideoProfile(
     name="recognition-1",
     shorter_side=(96, 240),
     gamma=0.5,
     tracker=TrackerSettings(grid_step=4, static_deviation=1.0),
 )
+RECOGNITION = FIXED_CAMERA.model_copy(update={"name": "recognition-2", "framing": Framing()})
 
 
 class WholeClipProfile(VideoProfile):
@@ -98,12 +159,11 @@ class WholeClipProfile(VideoProfile):
     holds_end = True
 
 
-WHOLE_CLIP = WholeClipProfile(name="whole-clip-1", **RECOGNITION.model_dump(exclude={"name"}))
+WHOLE_CLIP = WholeClipProfile(name="whole-clip-2", **RECOGNITION.model_dump(exclude={"name"}))
 
 
-@cache
-def _brightening(gamma: float) -> np.ndarray:
-    return np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)
+def _size(frame: np.ndarray, zoom: float) -> list[int]:
+    return [max(1, round(zoom * length)) for length in frame.shape[1::-1]]
 
 
 def resample(tracks: Tracks, stride: float) -> Tracks:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import not_
 from typing import Self
 
 import numpy as np
@@ -43,6 +44,9 @@ class TrackerSettings(Record):
     static_deviation : float, default=sqrt(3)
         A track is dropped as static if its standard deviation is under so many pixels in both x
         and y.
+    improved : bool, default=False
+        Improved trajectories: the camera's motion is taken out of the shape, HOF and MBH, and
+        tracks that have no other motion are dropped.
 
     Examples
     --------
@@ -59,6 +63,7 @@ class TrackerSettings(Record):
     max_levels: int = Field(default=8, ge=1, le=16)
     seed_every: int = Field(default=1, ge=1)
     static_deviation: float = Field(default=math.sqrt(3), ge=0)
+    improved: bool = Field(default=False, exclude_if=not_)  # so that stored settings still match
 
     @model_validator(mode="after")
     def _cells_fit(self) -> Self:

@@ -3,10 +3,12 @@
 import cv2
 import numpy as np
 
+from rnktm_bench.tracking.framing import Framing, exposure
 from rnktm_bench.video.footage import Footage
 
 _FPS, _SIDE = 8, 64
 _CHANGED_PIXELS = 8
+_MOST_GAIN = 3  # for dark video; with more, a change of one grey level would count
 # In units of the noise. Still scenes stayed under 6, and IXMAS's development clips passed 13.
 _LEAST_CHANGE = 8
 _NOISE_FLOOR, _MOST_NOISE = 0.5, 2.0  # grey levels; more is the whole picture moving
@@ -16,9 +18,10 @@ def is_still(footage: Footage) -> bool:
     """Whether every frame looks like the first but for noise and exposure."""
     frames = map(_small, footage.reduced(_SIDE).grey_frames(min(_FPS, footage.fps)))
     first = next(frames)
+    gain = min(exposure(first, Framing()), _MOST_GAIN)
     for frame in frames:
         exposed = np.minimum(first * frame.mean() / max(first.mean(), 1), 255)
-        change = np.sort(abs(frame - exposed), axis=None)
+        change = gain * np.sort(abs(frame - exposed), axis=None)
         noise = min(change[len(change) // 2], _MOST_NOISE) + _NOISE_FLOOR
         if change[-_CHANGED_PIXELS:][0] > _LEAST_CHANGE * noise:
             return False

@@ -1,8 +1,10 @@
 """Dense trajectories: seeding points on a grid at every scale and following them with the flow."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,10 +14,18 @@ from rnktm_bench._support.threads import Mapper
 from rnktm_bench.tracking.checks import checked_greys
 from rnktm_bench.tracking.corners import bordered, textured
 from rnktm_bench.tracking.flow import expand, flow_pyramid
+from rnktm_bench.tracking.improved import homography, own_steps, stabilised
 from rnktm_bench.tracking.settings import Level, TrackerSettings
 from rnktm_bench.tracking.tracks import Tracks, is_informative
 
-_Move = tuple[list[np.ndarray], ...]  # on each level: the earlier frame, its corners and the flow
+
+class _Move(NamedTuple):
+    """From one frame to the next. The lists have an array for each level."""
+
+    greys: list[np.ndarray]  # the earlier frame
+    corners: list[np.ndarray]
+    flows: list[np.ndarray]  # with the camera's motion taken out, if there is a `camera`
+    camera: np.ndarray | None  # a homography
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Step:
     flows: list[np.ndarray]  # two planes each
     finished: np.ndarray  # (tracks, steps + 1, 2): the accepted tracks, in their level's pixels
     level_of: np.ndarray  # (tracks,)
+    own_steps: np.ndarray | None = None  # (tracks, steps, 2) of improved trajectories
 
     def scales(self) -> np.ndarray:
         """(tracks,): full-frame pixels for each pixel of a finished track's level."""
@@ -39,9 +50,18 @@ class Step:
         start = np.full(count, self.end_frame - length + 1, np.int32)
         return Tracks(self.finished * self.scales()[:, None, None], start)
 
+    def steadied(self) -> Tracks:
+        """The same, but improved trajectories go as they would under a fixed camera."""
+        tracks = self.tracks()
+        if self.own_steps is None:
+            return tracks
+        moves = np.concatenate([tracks.points[:, :1], self.own_steps], 1)
+        return Tracks(moves.cumsum(1), tracks.start)
+
 
 @dataclass(frozen=True)
 class _Frame:
+    whole: np.ndarray
     greys: list[np.ndarray]
     polynomials: list[np.ndarray]
     textured: list[np.ndarray]  # for each grid cell, whether it may start a track
@@ -72,22 +92,34 @@ def follow(
             textured(image, level.width, settings.grid_step)
             for image, level in zip(greys, levels, strict=True)
         ]
-        return _Frame(greys, expand(grey, levels), corners)
+        return _Frame(grey, greys, expand(grey, levels), corners)
 
     def with_flow(pair: tuple[_Frame, _Frame]) -> _Move:
         earlier, later = pair
-        flows = flow_pyramid(earlier.polynomials, later.polynomials, levels)
-        return earlier.greys, earlier.textured, flows
+        polynomials, camera = later.polynomials, None
+        if settings.improved and (camera := homography(earlier.whole, later.whole)) is not None:
+            polynomials = expand(stabilised(earlier.whole, later.whole, camera), levels)
+        flows = flow_pyramid(earlier.polynomials, polynomials, levels)
+        return _Move(earlier.greys, earlier.textured, flows, camera)
 
     live = [_LiveTracks(level, settings) for level in levels]
     prepared = mapper(prepare, chain([first], frames))
     moves = mapper(with_flow, pairwise(prepared))
     if holds_end:
         moves = _then_still(moves, settings.steps - 1)
-    for frame, (greys, corners, flows) in enumerate(moves):
-        ended = [t.step(frame, *inputs) for t, *inputs in zip(live, corners, flows, strict=True)]
+    cameras: deque[np.ndarray] = deque(maxlen=settings.steps)
+    for frame, (greys, corners, flows, camera) in enumerate(moves):
+        each = zip(live, corners, flows, strict=True)
+        ended = [tracks.step(frame, free, flow, camera) for tracks, free, flow in each]
         level_of = np.arange(len(levels)).repeat(list(map(len, ended)))
-        yield Step(frame + 1, levels, greys, flows, np.concatenate(ended), level_of)
+        step = Step(frame + 1, levels, greys, flows, np.concatenate(ended), level_of)
+        cameras.append(np.eye(3) if camera is None else camera)
+        if settings.improved and len(step.finished):
+            steps, own = own_steps(step.tracks().points, np.array(cameras))
+            step = replace(
+                step, finished=step.finished[own], level_of=level_of[own], own_steps=steps[own]
+            )
+        yield step
 
 
 def _then_still(moves: Iterable[_Move], count: int) -> Iterator[_Move]:
@@ -96,8 +128,8 @@ def _then_still(moves: Iterable[_Move], count: int) -> Iterator[_Move]:
     for move in moves:
         yield move
     if move:
-        corners, flows = (list(map(np.zeros_like, arrays)) for arrays in move[1:])
-        yield from repeat((move[0], corners, flows), count)
+        corners, flows = (list(map(np.zeros_like, arrays)) for arrays in move[1:3])
+        yield from repeat(_Move(move.greys, corners, flows, None), count)
 
 
 def track(
@@ -105,7 +137,7 @@ def track(
 ) -> Tracks:
     """Every accepted track of a sequence of grey frames, in full-frame pixels."""
     steps = follow(frames, settings, holds_end=holds_end)
-    return Tracks.join([step.tracks() for step in steps if len(step.finished)], settings.steps)
+    return Tracks.join([step.steadied() for step in steps if len(step.finished)], settings.steps)
 
 
 class _LiveTracks:
@@ -121,7 +153,9 @@ class _LiveTracks:
         self.slots = np.empty(0, np.uint32)
         self.heads = np.empty((0, 3), np.float32)  # x, y and age, in the order of `slots`
 
-    def step(self, frame: int, corners: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    def step(
+        self, frame: int, corners: np.ndarray, flow: np.ndarray, camera: np.ndarray | None
+    ) -> np.ndarray:
         """Seed free cells, move every track once, and return those that end and are accepted."""
         level, settings = self.level, self.settings
         if self.count + corners.size > len(self.slots):
@@ -130,7 +164,9 @@ class _LiveTracks:
         if frame % settings.seed_every == 0:
             self.count = _seed(*state, self.count, corners, settings.grid_step)
         size = level.width, level.height, level.scale
-        self.count, ended = _advance(*state, self.count, flow, *size, settings.static_deviation)
+        self.count, ended = _advance(
+            *state, self.count, flow, camera, *size, settings.static_deviation
+        )
         return ended
 
     def _grow(self, size: int) -> None:
@@ -172,12 +208,16 @@ def _advance(
     heads: np.ndarray,
     count: int,
     flow: np.ndarray,
+    camera: np.ndarray | None,
     width: int,
     height: int,
     scale: np.float32,
     static_deviation: float,
 ) -> tuple[int, np.ndarray]:
-    """Move each track by the flow at its nearest pixel, dropping those that leave the image."""
+    """Move each track by the flow at its nearest pixel and then by the camera, if there is one.
+
+    Those that leave the image are dropped.
+    """
     length = pool.shape[1]
     freed, accepted = np.empty(count, np.uint32), np.empty(count, np.uint32)
     scaled = np.empty((length, 2), np.float32)
@@ -186,6 +226,11 @@ def _advance(
         x, y, age, slot = heads[i, 0], heads[i, 1], np.uint32(heads[i, 2] + 1), slots[i]
         column, row = np.uint32(min(np.rint(x), width - 1)), np.uint32(min(np.rint(y), height - 1))
         x, y = x + flow[0, row, column], y + flow[1, row, column]
+        if camera is not None:
+            u, v = x * scale, y * scale
+            depth = (camera[2, 0] * u + camera[2, 1] * v + camera[2, 2]) * scale
+            x = np.float32((camera[0, 0] * u + camera[0, 1] * v + camera[0, 2]) / depth)
+            y = np.float32((camera[1, 0] * u + camera[1, 1] * v + camera[1, 2]) / depth)
         pool[slot, age, 0], pool[slot, age, 1] = x, y
         inside = 0 < x < width and 0 < y < height
         if inside and age < length - 1:

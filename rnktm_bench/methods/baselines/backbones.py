@@ -14,7 +14,7 @@ from rnktm_bench._support.storage import file_fingerprint
 from rnktm_bench.errors import InputError, require_extra
 from rnktm_bench.tracking.feature import Arrays, Feature
 from rnktm_bench.tracking.flow_frames import FlowSampling
-from rnktm_bench.tracking.profile import RECOGNITION, VideoProfile
+from rnktm_bench.tracking.profile import FIXED_CAMERA, VideoProfile
 from rnktm_bench.training.device import choose_device, sole_use
 from rnktm_bench.video.footage import Footage
 
@@ -89,7 +89,7 @@ class DINOv2Tokens(_Backbone):
     options = {"dynamic_img_size": True}
 
     repository: str = "timm/vit_small_patch14_dinov2.lvd142m"
-    profile: VideoProfile = RECOGNITION.model_copy(update={"shorter_side": (98, 224)})
+    profile: VideoProfile = FIXED_CAMERA.model_copy(update={"shorter_side": (98, 224)})
     frames: int = 8
 
     @torch.inference_mode()

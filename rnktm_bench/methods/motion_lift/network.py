@@ -41,8 +41,7 @@ class MotionLift(StoredModel):
 
     It cuts tracks into moments of an eighth of a second and gives each a state. A clip's
     descriptor joins the states' mean, three trends over time and deviation: 5 x `width` values,
-    or 1,280 by default, of length 1. It is all zeros if nothing moves. The network expects a fixed
-    camera and one person.
+    or 1,280 by default, of length 1. It is all zeros if nothing moves.
 
     Get one from `pretrained`, `load` or `rnktm_bench.train`. It is a `torch.nn.Module`.
 

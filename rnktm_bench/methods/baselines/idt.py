@@ -1,0 +1,70 @@
+"""Improved dense trajectories with Fisher vectors (Wang and Schmid, 2013)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import Field
+
+from rnktm_bench._support.storage import seeded
+from rnktm_bench.data.clip import Clip
+from rnktm_bench.errors import InputError
+from rnktm_bench.methods.base import Training
+from rnktm_bench.methods.baselines.fisher import FisherEncoder
+from rnktm_bench.methods.per_clip import each, sample_rows
+from rnktm_bench.methods.svm import DescriptorSVM, SVMSettings
+from rnktm_bench.tracking.appearance import TrackDescriptors
+from rnktm_bench.tracking.descriptors import widths
+from rnktm_bench.tracking.profile import VideoProfile
+from rnktm_bench.tracking.settings import TrackerSettings
+from rnktm_bench.tracking.tracks import TRACK_STEPS, Tracks
+
+_TRACKER = TrackerSettings(improved=True)
+_DESCRIPTORS = TrackDescriptors(
+    profile=VideoProfile(name="improved-1", shorter_side=(96, 240), gamma=1, tracker=_TRACKER),
+    most_tracks=4000,
+)
+_FEWEST_SAMPLES = 64
+_SAMPLES_FOR_A_GAUSSIAN = 8
+
+
+class IDTSettings(SVMSettings):
+    """Each descriptor has a mixture of so many `gaussians`, fitted to so many tracks' `samples`."""
+
+    gaussians: int = Field(default=256, ge=1, le=4096)
+    samples: int = Field(default=40_000, ge=_FEWEST_SAMPLES, le=1_000_000)
+
+
+class ImprovedTrajectories(DescriptorSVM):
+    """A Fisher vector for each of shape, HOG, HOF, MBHx and MBHy."""
+
+    settings: IDTSettings
+    features = (_DESCRIPTORS,)
+
+    def learn(self, training: Training) -> None:
+        rng = seeded(self.seed, "fisher vectors")
+        sample = sample_rows(_rows, training.clips, self.settings.samples, rng)
+        if len(sample) < _FEWEST_SAMPLES:
+            raise InputError(f"the training clips have only {len(sample)} tracks in all")
+        gaussians = min(self.settings.gaussians, len(sample) // _SAMPLES_FOR_A_GAUSSIAN)
+        self.encoders = [
+            FisherEncoder.fit(rows, gaussians, self.seed) for rows in _channels(sample)
+        ]
+
+    def describe(self, clips: Sequence[Clip]) -> np.ndarray:
+        def encode(clip: Clip) -> np.ndarray:
+            pairs = zip(self.encoders, _channels(_rows(clip)), strict=True)
+            return np.concatenate(
+                [encoder.encode(rows) for encoder, rows in pairs], dtype=np.float32
+            )
+
+        return each(encode, clips, self.workers)
+
+
+def _rows(clip: Clip) -> np.ndarray:
+    described = clip.feature(_DESCRIPTORS)
+    shapes = Tracks(described["points"], described["start"]).shapes()
+    return np.hstack([shapes, *(described[name] for name in widths(_TRACKER))], dtype=np.float32)
+
+
+def _channels(rows: np.ndarray) -> list[np.ndarray]:
+    return np.hsplit(rows, np.cumsum([2 * TRACK_STEPS, *widths(_TRACKER).values()])[:-1])

@@ -1,0 +1,139 @@
+"""The camera's motion from frame to frame, told from corners spread over the background."""
+
+import cv2
+import numpy as np
+
+_CELLS = 80  # each gives at most one corner, so that area counts and not detail
+_WEAKEST_CORNER = 2e-5
+_FRAMES_TO_A_KEY = 6  # over so many, slow foreground parts from the background
+_FEWEST_CORNERS = 6
+_AGREES, _RESTS = 0.8, 0.4  # pixels
+_LEAST_SPREAD = 0.17  # deviation of the agreeing corners' places, as a share of the frame
+_FASTEST = 0.2  # share of the shorter side in one frame
+_SAME_SHOT = 0.6  # correlation of thumbnails
+
+
+class CameraTracker:
+    """Follows a shift, roll and zoom. Where the background says nothing, the camera is still."""
+
+    def __init__(self, first: np.ndarray) -> None:
+        self._pose: np.ndarray  # from the key frame to the previous one
+        self._age: int  # of the key, in frames
+        self._set_key(first)
+        self._previous, self._step = first, np.eye(3)
+
+    def step(self, grey: np.ndarray) -> np.ndarray | None:
+        """The matrix (3, 3) from pixels of the previous frame to this one's; None at a cut."""
+        pose = self._pose_of(grey)
+        if pose is None and self._age:
+            self._set_key(self._previous)
+            pose = self._pose_of(grey)
+        is_cut = pose is None and _correlation(self._previous, grey) < _SAME_SHOT
+        self._step = np.eye(3) if pose is None else pose @ np.linalg.inv(self._pose)
+        self._previous, self._age = grey, self._age + 1
+        if pose is None or self._age >= _FRAMES_TO_A_KEY:
+            self._set_key(grey)
+        else:
+            self._pose = pose
+        return None if is_cut else self._step
+
+    def _set_key(self, grey: np.ndarray) -> None:
+        self._key, self._corners, self._pose, self._age = (
+            grey,
+            grid_corners(grey, _CELLS),
+            np.eye(3),
+            0,
+        )
+
+    def _pose_of(self, grey: np.ndarray) -> np.ndarray | None:
+        """From the key frame to this one."""
+        if len(self._corners) < _FEWEST_CORNERS:
+            return None
+        guess = moved(self._corners, self._step @ self._pose).astype(np.float32)
+        size = np.array(grey.shape[::-1])
+        pose = _consensus(*matched(self._key, grey, self._corners, guess), size)
+        if pose is None:
+            return None
+        outline = np.array([(0, 0), size])
+        speed = abs(moved(outline, pose) - moved(outline, self._pose)).max()
+        return pose if speed < _FASTEST * size.min() else None
+
+
+def moved(points: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Points (..., 2) under one similarity (3, 3), or each under its own (..., 3, 3)."""
+    x, y = points[..., 0, None], points[..., 1, None]
+    return x * matrices[..., :2, 0] + y * matrices[..., :2, 1] + matrices[..., :2, 2]
+
+
+def matched(
+    earlier: np.ndarray, later: np.ndarray, corners: np.ndarray, guess: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the corners (n, 2) that Lucas-Kanade finds near the `guess`, and where it does."""
+    found, is_found, _ = cv2.calcOpticalFlowPyrLK(
+        earlier,
+        later,
+        corners,
+        guess.copy(),
+        winSize=(16, 16),
+        maxLevel=2,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+    )
+    return corners[is_found.ravel() > 0], found[is_found.ravel() > 0]
+
+
+def grid_corners(grey: np.ndarray, count: int) -> np.ndarray:
+    """The strongest corner in each of about so many cells, unless it is flat: (n, 2) float32."""
+    if min(grey.shape) < 16:
+        return np.empty((0, 2), np.float32)
+    strength = cv2.cornerMinEigenVal(cv2.pyrDown(grey), 5)[3:-3, 3:-3]
+    side = max(2, min(round((strength.size / count) ** 0.5), *strength.shape))
+    rows, columns = (length // side for length in strength.shape)
+    top, left = (length % side // 2 for length in strength.shape)
+    grid = strength[top : top + rows * side, left : left + columns * side]
+    cells = grid.reshape(rows, side, columns, side).swapaxes(1, 2).reshape(rows * columns, -1)
+    (row, column), (y, x) = (
+        np.divmod(np.arange(len(cells)), columns),
+        np.divmod(cells.argmax(1), side),
+    )
+    places = np.stack([3 + left + column * side + x, 3 + top + row * side + y], 1)
+    return 2 * places[cells.max(1) > _WEAKEST_CORNER].astype(np.float32)
+
+
+def _consensus(before: np.ndarray, after: np.ndarray, size: np.ndarray) -> np.ndarray | None:
+    """The similarity of the corners that are likeliest to be background."""
+    if len(before) < _FEWEST_CORNERS:
+        return None
+    # People are in the middle of the picture, so corners there have less say.
+    say = abs(2 * before / size - 1).max(1).clip(0.3, 0.8) ** 2
+    inliers = cv2.estimateAffinePartial2D(
+        before, after, ransacReprojThreshold=_AGREES, refineIters=0
+    )[1]
+    agree, rest = inliers.ravel() > 0, np.hypot(*(after - before).T) < _RESTS
+    # A person who fills the picture can outvote a background that rests.
+    if _are_spread(before[rest], size) and say[rest].sum() > 0.5 * say[agree].sum():
+        agree = rest
+    start, end = before @ (1, 1j), after @ (1, 1j)  # a similarity is then a * start + b
+    for _ in range(3):
+        if not _are_spread(before[agree], size) or say[agree].sum() < 0.2 * say.sum():
+            return None
+        middles = (say * agree) @ np.stack([start, end], 1) / say[agree].sum()
+        weighted = say * agree * (start - middles[0]).conj()
+        a = weighted @ (end - middles[1]) / (weighted @ (start - middles[0]))
+        b = middles[1] - a * middles[0]
+        errors = abs(a * start + b - end)
+        agree = errors < np.clip(3 * np.median(errors[agree]), 0.15, 1.5 * _AGREES)
+    return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag], [0, 0, 1]])
+
+
+def _are_spread(corners: np.ndarray, size: np.ndarray) -> bool:
+    return (
+        len(corners) >= _FEWEST_CORNERS and np.sqrt((corners / size).var(0).mean()) > _LEAST_SPREAD
+    )
+
+
+def _correlation(*greys: np.ndarray) -> float:
+    first, second = (cv2.resize(grey, (16, 12), interpolation=cv2.INTER_AREA) for grey in greys)
+    if max(first.std(), second.std()) < 2:
+        return 1.0
+    return float(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0])

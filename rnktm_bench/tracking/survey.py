@@ -1,0 +1,86 @@
+"""A first look through a video, in small frames: the camera, the light, and what else changes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rnktm_bench.tracking.camera import CameraTracker
+
+FRAMES_TO_A_CHANGE = 3
+
+_USUAL_LEVEL = 100  # every frame is brought to this mean, which undoes flicker and fades
+_LEAST_CHANGE, _NOISES = 5, 5  # grey levels, and multiples of the median change
+_MOST_BLOBS = 16
+_FEWEST_PIXELS = 10
+
+
+@dataclass(frozen=True)
+class Survey:
+    """All in pixels of the frames that were surveyed."""
+
+    size: np.ndarray  # width and height
+    steps: np.ndarray  # (frames, 3, 3): from the previous frame to each
+    cuts: np.ndarray  # (frames,): whether a new shot starts with it
+    thumbnails: np.ndarray  # (frames, 20, 32) uint8
+    blobs: np.ndarray  # (blobs, 6): frame, left, top, right, bottom and the pixels that changed
+
+
+def survey(frames: Iterable[np.ndarray]) -> Survey:
+    """Of uint8 grey frames, of which there is at least one. It holds only three at a time."""
+    steps, cuts, thumbnails, blobs = [], [], [], [np.empty((0, 6))]
+    for number, frame in enumerate(frames):
+        thumbnails.append(
+            cv2.resize(cv2.resize(frame, (128, 80)), (32, 20), interpolation=cv2.INTER_AREA)
+        )
+        toned = _toned(frame, cv2.mean(frame)[0] + 0.5)
+        if not number:
+            camera = CameraTracker(toned)
+        step = camera.step(toned) if number else None
+        cuts.append(step is None)
+        steps.append(np.eye(3) if step is None else step)
+        if step is None:
+            earlier, since, age = cv2.blur(toned, (3, 3)), np.eye(3), 0
+            continue
+        since, age = step @ since, age + 1
+        if age == FRAMES_TO_A_CHANGE:
+            later = cv2.blur(toned, (3, 3))
+            blobs.append(np.insert(_changes(earlier, later, since), 0, number, axis=1))
+            earlier, since, age = later, np.eye(3), 0
+    size = np.array(frame.shape[::-1])
+    return Survey(
+        size, np.array(steps), np.array(cuts), np.array(thumbnails), np.concatenate(blobs)
+    )
+
+
+def _toned(frame: np.ndarray, level: float) -> np.ndarray:
+    """At the usual level, and with the dark tones spread out, as clothes are often dark."""
+    tones = np.sqrt(np.arange(256) / level + 0.05) * _USUAL_LEVEL
+    return cv2.LUT(frame, tones.clip(max=255).round().astype(np.uint8))
+
+
+def _changes(earlier: np.ndarray, later: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    """(blobs, 5): boxes round what the camera's motion does not explain, and their pixels."""
+    height, width = later.shape
+    # What has only now come into the picture is compared with itself.
+    aligned = cv2.warpAffine(
+        earlier, camera[:2], (width, height), later.copy(), borderMode=cv2.BORDER_TRANSPARENT
+    )
+    samples = later[::6, ::6], aligned[::6, ::6]
+    aligned = cv2.convertScaleAbs(aligned, alpha=np.median((samples[0] + 0.5) / (samples[1] + 0.5)))
+    change = cv2.absdiff(later, aligned)
+    least = max(_LEAST_CHANGE, _NOISES * np.median(change[::6, ::6]))
+    # An edge changes when it is misplaced by a fraction of a pixel, and more so in a quick pan.
+    travel = abs(camera @ (width / 2, height / 2, 1) - (width / 2, height / 2, 1)).max()
+    edges = cv2.morphologyEx(later, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    allowed = cv2.convertScaleAbs(edges, alpha=min(0.2 + 0.08 * travel, 1), beta=least)
+    changed = cv2.medianBlur(cv2.compare(change, allowed, cv2.CMP_GT), 3)
+    cells = cv2.resize(changed, (-(-width // 4), -(-height // 4)), interpolation=cv2.INTER_AREA)
+    joined = cv2.dilate(cells, np.ones((3, 3), np.uint8))
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)
+    pixels = np.bincount(labels.ravel().astype(int), cells.ravel(), len(boxes)) * 16 / 255
+    largest = np.argsort(-pixels)[:_MOST_BLOBS]
+    largest = largest[pixels[largest] >= _FEWEST_PIXELS]
+    corners, sides = 4 * boxes[largest, :2], 4 * boxes[largest, 2:4]
+    return np.column_stack([corners, np.minimum(corners + sides, (width, height)), pixels[largest]])
