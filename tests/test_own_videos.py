@@ -15,6 +15,7 @@ from rnktm_bench import InputError, fit, predict
 from rnktm_bench.loaders import IXMAS
 from rnktm_bench.recognition import describe
 from rnktm_bench.recognition.fit import _RIDGE, _SHARPNESS, _ridge
+from rnktm_bench.tracking.camera import CameraTracker
 from rnktm_bench.tracking.profile import VideoProfile
 from rnktm_bench.tracking.stillness import is_still
 from rnktm_bench.video.decode import Video
@@ -182,21 +183,21 @@ def test_one_real_example_of_each_action_carries_to_another_actor_and_camera(rea
 
 def test_ctrl_c_stops_the_threads_that_are_reading(model, home, tmp_path, monkeypatch):
     path = write_video(tmp_path / "v.avi", gliding("up", np.arange(200) / 200))
-    seen, prepare, interrupted = [], VideoProfile.prepare, threading.Event()
+    seen, step, interrupted = [], CameraTracker.step, threading.Event()
 
-    def interrupting(profile, frame):
+    def interrupting(camera, frame):
         seen.append(frame)
         if len(seen) == 3:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             interrupted.wait(60)
         time.sleep(0.01)
-        return prepare(profile, frame)
+        return step(camera, frame)
 
     def handler(*_):
         interrupted.set()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(VideoProfile, "prepare", interrupting)
+    monkeypatch.setattr(CameraTracker, "step", interrupting)
     usual = signal.signal(signal.SIGINT, handler)
     try:
         with pytest.raises(KeyboardInterrupt):

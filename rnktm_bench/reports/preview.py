@@ -121,14 +121,16 @@ def _video_frames(footage: Footage) -> Iterator[np.ndarray]:
         cv2.resize(f, size, interpolation=smoothing)
         for f in footage.reduced(min(size)).rgb_frames(TRACK_FPS)
     )
-    followed = {}  # for each tracked frame, the matrix from the tracks' pixels to its, and the box
+    # For each tracked frame, the matrix from the tracks' pixels to its own, and the actor's box.
+    followed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     for view in RECOGNITION.views(footage):
         if window := view.window:
             cameras = window.cameras.copy()
             cameras[:, :2, 2] = moved(-window.shift, cameras)
-            followed |= dict(
-                zip(window.frames, zip(cameras, window.seen_boxes(), strict=False), strict=True)
-            )
+            for number, camera, box in zip(
+                window.frames, cameras, window.seen_boxes(), strict=False
+            ):
+                followed[number] = camera, box
     stride = RECOGNITION.tracking_at(footage.fps)[0] / TRACK_FPS
     for number, (frame, trails) in enumerate(zip(frames, _trails(tracks), strict=False)):
         camera, box = followed.get(round(number * stride), (np.eye(3), None))
@@ -156,9 +158,8 @@ def _corpus_frames(
         return frame
 
     figures = map(figure, (joints - corner) * zoom)
-    return map(
-        _with_trails, figures, _trails(Tracks((tracks.points - corner) * zoom, tracks.start))
-    )
+    trails = _trails(Tracks((tracks.points - corner) * zoom, tracks.start))
+    return map(_with_trails, figures, trails, strict=False)
 
 
 def _zoom(width: float, height: float) -> float:
@@ -166,7 +167,7 @@ def _zoom(width: float, height: float) -> float:
 
 
 def _trails(tracks: Tracks) -> Iterator[np.ndarray]:
-    """For frame after frame, the tracks under way (tracks, 16, 2), which stop where they now are."""
+    """For each frame, the tracks under way (tracks, 16, 2), which stop where they now are."""
     tracks = tracks[np.argsort(tracks.start, kind="stable")]
     lives = np.convolve(np.bincount(tracks.start, minlength=1), np.ones(TRACK_STEPS + 1))
     tracks = tracks[:: max(1, int(np.ceil(lives.max() / _MOST_TRAILS)))]

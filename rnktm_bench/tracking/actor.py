@@ -1,5 +1,6 @@
 """Which of the things that move in a few seconds of video is the actor, and where they are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,9 +15,11 @@ _LONGEST_GAP = 3 * FRAMES_TO_A_CHANGE  # frames for which something may go unsee
 _LEAST_OVERLAP = 0.15
 _TRAVELS = 0.25  # its own heights
 _PASSER_BY = 0.2  # the weight of one who travels through the picture, beside one who stays
-_CENTRAL = (0.17, 0.35)  # deviations of an actor's place, as shares of the width and the height
+_CENTRAL = (0.24, 0.33)  # how far from the middle actors are, as shares of the width and height
 _ABOVE_OR_BELOW, _WITHIN = 0.4, 0.6  # how near a part must be to belong to a body; see `_bodies`
 _NEARBY_FRAMES = 8
+_SHORTEST_JOURNEY = 4  # blobs
+_GROWTHS = 3
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,8 @@ class Blobs:
     @cached_property
     def prominence(self) -> float:
         """How central, tall and lasting they are. By how much changes, any walker would win."""
-        central = np.exp(-0.5 * (((self.places - 0.5) / _CENTRAL) ** 2).sum(1))
+        across, down = ((self.places - 0.5) / _CENTRAL).T
+        central = np.exp(-(across**2) - down**4)  # clocks and captions are at the top or the bottom
         return float(central.mean() * _height(self.boxes) * np.sqrt(len(set(self.frames))))
 
     def travel(self, on_ground: bool) -> float:
@@ -74,22 +78,37 @@ def find_actor(
     every = Blobs(
         frames, moved_boxes(seen, np.linalg.inv(cameras)[frames]), seen, places, blobs[:, 5]
     )
-    staying: list[list[int]] = []
-    candidates: list[tuple[float, bool, np.ndarray]] = []
+    return max(_candidates(every, len(cameras)), key=lambda candidate: candidate[1], default=None)
+
+
+def _candidates(every: Blobs, frames: int) -> Iterator[tuple[np.ndarray, float]]:
+    """The boxes and the prominence of each who travels, and of each who stays in one place."""
+    staying, travellers = [], []
     for chain in _chains(every):
         thing = every[chain]
-        if len(chain) < 4 or thing.travel(on_ground=True) < _TRAVELS:
+        if len(chain) < _SHORTEST_JOURNEY or thing.travel(on_ground=True) < _TRAVELS:
             staying.append(chain)
-        else:  # a camera that follows someone keeps them in place
-            weight = _PASSER_BY if thing.travel(on_ground=False) >= _TRAVELS else 1
-            candidates.append((weight * thing.prominence, True, np.array(chain)))
-    candidates += [(every[rows].prominence, False, rows) for rows in _bodies(every, staying)]
-    prominence, is_travelling, rows = max(candidates, key=lambda candidate: candidate[0])
-    if not is_travelling:
-        return np.tile(every[rows].extent, (len(cameras), 1)), prominence
-    path = _path(every[rows], len(cameras))
-    touching = overlap(every.boxes, path[every.frames], of_first=True) > 0.3
-    return _path(every[np.union1d(rows, np.flatnonzero(touching))], len(cameras)), prominence
+            continue
+        path = _path(thing, frames)
+        for _ in range(_GROWTHS):  # its parts, and where it went after its chain broke
+            path = _path(
+                every[overlap(every.boxes, path[every.frames], of_first=True) > 0.3], frames
+            )
+        travellers.append((thing, _path(thing, frames)))
+        is_followed = thing.travel(on_ground=False) < _TRAVELS  # the camera keeps them in place
+        yield path, thing.prominence * (1 if is_followed else _PASSER_BY)
+    for rows in _bodies(every, staying):
+        body = every[rows]
+        is_a_glitch = body.frames[0] == body.frames[-1]
+        if not (is_a_glitch or any(_is_part(body, *traveller) for traveller in travellers)):
+            yield np.tile(body.extent, (frames, 1)), body.prominence
+
+
+def _is_part(body: Blobs, traveller: Blobs, path: np.ndarray) -> bool:
+    """Whether it is seen only where a greater one is passing, as a foot or a shadow is."""
+    if body.prominence > traveller.prominence:
+        return False
+    return bool(overlap(body.boxes, padded(path, 0.1)[body.frames], of_first=True).mean() > 0.7)
 
 
 def moved_boxes(boxes: np.ndarray, matrices: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ _WEAKEST_CORNER = 2e-5
 _FRAMES_TO_A_KEY = 6  # over so many, slow foreground parts from the background
 _FEWEST_CORNERS = 6
 _AGREES, _RESTS = 0.8, 0.4  # pixels
-_LEAST_SPREAD = 0.17  # deviation of the agreeing corners' places, as a share of the frame
+_LEAST_SPAN = 0.55  # of the agreeing corners, as a share of the width and of the longer side
 _FASTEST = 0.2  # share of the shorter side in one frame
 _SAME_SHOT = 0.6  # correlation of thumbnails
 
@@ -127,9 +127,11 @@ def _consensus(before: np.ndarray, after: np.ndarray, size: np.ndarray) -> np.nd
 
 
 def _are_spread(corners: np.ndarray, size: np.ndarray) -> bool:
-    return (
-        len(corners) >= _FEWEST_CORNERS and np.sqrt((corners / size).var(0).mean()) > _LEAST_SPREAD
-    )
+    """More widely than those of someone in front of a bare wall."""
+    if len(corners) < _FEWEST_CORNERS:
+        return False
+    spans = np.ptp(corners, axis=0) / size
+    return bool(min(spans[0], spans[size.argmax()]) > _LEAST_SPAN)
 
 
 def _correlation(*greys: np.ndarray) -> float:

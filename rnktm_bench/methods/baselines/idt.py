@@ -7,7 +7,6 @@ from pydantic import Field
 
 from rnktm_bench._support.storage import seeded
 from rnktm_bench.data.clip import Clip
-from rnktm_bench.errors import InputError
 from rnktm_bench.methods.base import Training
 from rnktm_bench.methods.baselines.fisher import FisherEncoder
 from rnktm_bench.methods.per_clip import each, sample_rows
@@ -43,8 +42,8 @@ class ImprovedTrajectories(DescriptorSVM):
     def learn(self, training: Training) -> None:
         rng = seeded(self.seed, "fisher vectors")
         sample = sample_rows(_rows, training.clips, self.settings.samples, rng)
-        if len(sample) < _FEWEST_SAMPLES:
-            raise InputError(f"the training clips have only {len(sample)} tracks in all")
+        if len(sample) < _FEWEST_SAMPLES:  # next to nothing moved in any training clip
+            sample = rng.random((_FEWEST_SAMPLES, sample.shape[1]), np.float32)
         gaussians = min(self.settings.gaussians, len(sample) // _SAMPLES_FOR_A_GAUSSIAN)
         self.encoders = [
             FisherEncoder.fit(rows, gaussians, self.seed) for rows in _channels(sample)
