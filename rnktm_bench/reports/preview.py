@@ -16,7 +16,7 @@ from rnktm_bench.generators.scene.cameras import project
 from rnktm_bench.loaders.catalog import Catalog
 from rnktm_bench.loaders.registry import LAYOUTS, layout_name, locate
 from rnktm_bench.loaders.selection import pick
-from rnktm_bench.tracking.camera import moved
+from rnktm_bench.tracking.camera import moved, translation
 from rnktm_bench.tracking.profile import RECOGNITION
 from rnktm_bench.tracking.tracks import TRACK_FPS, TRACK_STEPS, Tracks
 from rnktm_bench.video.encode import check_video_name, write_video
@@ -125,8 +125,7 @@ def _video_frames(footage: Footage) -> Iterator[np.ndarray]:
     followed: dict[int, tuple[np.ndarray, np.ndarray]] = {}
     for view in RECOGNITION.views(footage):
         if window := view.window:
-            cameras = window.cameras.copy()
-            cameras[:, :2, 2] = moved(-window.shift, cameras)
+            cameras = window.cameras @ translation(*-window.shift)
             for number, camera, box in zip(
                 window.frames, cameras, window.seen_boxes(), strict=False
             ):

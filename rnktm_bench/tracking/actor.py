@@ -112,7 +112,7 @@ def _is_part(body: Blobs, traveller: Blobs, path: np.ndarray) -> bool:
 
 
 def moved_boxes(boxes: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """The upright boxes (..., 4) round these, once each is moved by its similarity."""
+    """The upright boxes (..., 4) round these, once each is moved by its homography."""
     corners = moved(boxes[..., [[0, 1], [2, 1], [2, 3], [0, 3]]], matrices[..., None, :, :])
     return np.concatenate([corners.min(-2), corners.max(-2)], -1)
 

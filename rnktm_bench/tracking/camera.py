@@ -9,12 +9,13 @@ _FRAMES_TO_A_KEY = 6  # over so many, slow foreground parts from the background
 _FEWEST_CORNERS = 6
 _AGREES, _RESTS = 0.8, 0.4  # pixels
 _LEAST_SPAN = 0.55  # of the agreeing corners, as a share of the width and of the longer side
+_RIDGE = (0, 0, 1e-6, 1e-6, 0.05, 0.05, 0.005, 0.005)
 _FASTEST = 0.2  # share of the shorter side in one frame
 _SAME_SHOT = 0.6  # correlation of thumbnails
 
 
 class CameraTracker:
-    """Follows a shift, roll and zoom. Where the background says nothing, the camera is still."""
+    """Follows shake, pan, roll and zoom. Where the background says nothing, the camera is still."""
 
     def __init__(self, first: np.ndarray) -> None:
         self._pose: np.ndarray  # from the key frame to the previous one
@@ -60,9 +61,15 @@ class CameraTracker:
 
 
 def moved(points: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """Points (..., 2) under one similarity (3, 3), or each under its own (..., 3, 3)."""
+    """Points (..., 2) under one homography (3, 3), or each under its own (..., 3, 3)."""
     x, y = points[..., 0, None], points[..., 1, None]
-    return x * matrices[..., :2, 0] + y * matrices[..., :2, 1] + matrices[..., :2, 2]
+    placed = x * matrices[..., 0] + y * matrices[..., 1] + matrices[..., 2]
+    return placed[..., :2] / placed[..., 2:]
+
+
+def translation(x: float, y: float) -> np.ndarray:
+    """The matrix (3, 3) that adds these."""
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1.0]])
 
 
 def matched(
@@ -101,7 +108,7 @@ def grid_corners(grey: np.ndarray, count: int) -> np.ndarray:
 
 
 def _consensus(before: np.ndarray, after: np.ndarray, size: np.ndarray) -> np.ndarray | None:
-    """The similarity of the corners that are likeliest to be background."""
+    """The homography of the corners that are likeliest to be background."""
     if len(before) < _FEWEST_CORNERS:
         return None
     # People are in the middle of the picture, so corners there have less say.
@@ -113,17 +120,38 @@ def _consensus(before: np.ndarray, after: np.ndarray, size: np.ndarray) -> np.nd
     # A person who fills the picture can outvote a background that rests.
     if _are_spread(before[rest], size) and say[rest].sum() > 0.5 * say[agree].sum():
         agree = rest
-    start, end = before @ (1, 1j), after @ (1, 1j)  # a similarity is then a * start + b
+    if agree.sum() < _FEWEST_CORNERS:
+        return None
     for _ in range(3):
-        if not _are_spread(before[agree], size) or say[agree].sum() < 0.2 * say.sum():
-            return None
-        middles = (say * agree) @ np.stack([start, end], 1) / say[agree].sum()
-        weighted = say * agree * (start - middles[0]).conj()
-        a = weighted @ (end - middles[1]) / (weighted @ (start - middles[0]))
-        b = middles[1] - a * middles[0]
-        errors = abs(a * start + b - end)
-        agree = errors < np.clip(3 * np.median(errors[agree]), 0.15, 1.5 * _AGREES)
-    return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag], [0, 0, 1]])
+        pose = _homography(before, after, say * agree, size)
+        expected = moved(before, pose)
+        errors = np.hypot(*(expected - after).T)
+        agree = errors <= max(3 * np.median(errors[agree]), 0.2)
+    # Parallax moves the background a little more or less from place to place.
+    near = errors < _AGREES + 0.25 * np.hypot(*(expected - before).T)
+    return pose if _are_spread(before[near], size) and say[near].sum() > 0.2 * say.sum() else None
+
+
+def _homography(
+    before: np.ndarray, after: np.ndarray, weights: np.ndarray, size: np.ndarray
+) -> np.ndarray:
+    """By least squares, and as near to a shift, roll and zoom as the corners allow."""
+    (x, y), (u, v) = (((points - size / 2) / size.max()).T for points in (before, after))
+    one, zero = np.ones_like(x), np.zeros_like(x)
+    # The shift (2), zoom, roll, stretch, shear and perspective (2).
+    terms = np.hstack(
+        [[one, zero, x, -y, x, y, -x * u, -y * u], [zero, one, y, x, -y, x, -x * v, -y * v]]
+    )
+    weighted = terms * np.tile(weights, 2)
+    solved = np.linalg.solve(weighted @ terms.T + np.diag(_RIDGE), weighted @ np.r_[u - x, v - y])
+    right, down, zoom, roll, stretch, shear, *perspective = solved
+    centred = [
+        [1 + zoom + stretch, shear - roll, right],
+        [shear + roll, 1 + zoom - stretch, down],
+        [*perspective, 1],
+    ]
+    to_pixels = np.array([[size.max(), 0, size[0] / 2], [0, size.max(), size[1] / 2], [0, 0, 1]])
+    return to_pixels @ centred @ np.linalg.inv(to_pixels)
 
 
 def _are_spread(corners: np.ndarray, size: np.ndarray) -> bool:

@@ -1,20 +1,23 @@
 """From a survey of a video to steady, well-exposed windows on its actor."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import cv2
 import numpy as np
 
 from rnktm_bench._support.records import Record
 from rnktm_bench.tracking.actor import find_actor, moved_boxes, padded
-from rnktm_bench.tracking.camera import moved
+from rnktm_bench.tracking.camera import moved, translation
 from rnktm_bench.tracking.survey import Survey
 from rnktm_bench.tracking.tracks import Tracks
 
 _MOST_FRAMES = 240  # in a stretch, for which one actor is chosen
-_MOST_TRAVEL, _MOST_ZOOM = 1.5, 2.0  # of the camera in a stretch; the first in frames' sides
+_MOST_TRAVEL = 1.5  # of the camera in a stretch, in sides of the frame
+_MOST_ZOOM = 2.0  # anywhere in the picture, whether by the lens or by turning
+_STRAIN_FOR_ENDS = 2  # how far past those limits tracks are followed to their ends
 _AT_REST = 0.5  # pixels
 _IDLE = 0.05  # a stretch with less than this share of the greatest prominence shows no action
 _MOST_FLICKER = 4  # the factor up to which changes of light are undone
@@ -53,8 +56,8 @@ class Window:
         """Its part of a frame of any resolution."""
         warp = _scaling(frame.shape[1::-1] / self.picture) @ self.cameras[row] @ self._to_ground
         flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-        return cv2.warpAffine(
-            frame, warp[:2], self.size.tolist(), None, flags, cv2.BORDER_REPLICATE
+        return cv2.warpPerspective(
+            frame, warp, self.size.tolist(), None, flags, cv2.BORDER_REPLICATE
         )
 
     def on_ground(self, tracks: Tracks) -> tuple[Tracks, np.ndarray]:
@@ -75,9 +78,7 @@ class Window:
 
     @property
     def _to_ground(self) -> np.ndarray:
-        matrix = _scaling(np.full(2, 1 / self.zoom))
-        matrix[:2, 2] += self.corner
-        return matrix
+        return translation(*self.corner) @ _scaling(np.full(2, 1 / self.zoom))
 
 
 def windows(seen: Survey, framing: Framing, steps: int) -> list[Window]:
@@ -105,25 +106,33 @@ def exposure(greys: np.ndarray, framing: Framing) -> float:
 
 def _stretches(seen: Survey, steps: int) -> Iterator[tuple[range, np.ndarray]]:
     """Its own frames; and the cameras of those, and of as many more as its tracks need."""
-    outline = np.array([(0, 0), seen.size])
+    outline = np.array([(0, 0), (0, 1), (1, 0), (1, 1)]) * seen.size
     for first, end in pairwise([*np.flatnonzero(seen.cuts).tolist(), len(seen.cuts)]):
         while first < end:
-            cameras = [np.eye(3)]
-            longest = -(-(end - first) // -(-(end - first) // _MOST_FRAMES))  # of equal parts
-            for step in seen.steps[first + 1 : min(end, first + longest + steps)]:
-                cameras.append(step @ cameras[-1])
-            path = np.array(cameras)
-            travel = abs(moved(seen.size / 2, path) / seen.size - 0.5).max(1)
-            zoom = abs(np.log(np.hypot(path[:, 0, 0], path[:, 0, 1])))
-            too_far = np.flatnonzero((travel > _MOST_TRAVEL) | (zoom > np.log(_MOST_ZOOM)))
-            count = min([longest, *too_far[:1].tolist()])
-            if end - first - count < steps:  # too few would be left to tell who acts
-                count = min(end - first, len(path))
-            path = path[: count + steps]
+            longest = math.ceil((end - first) / math.ceil((end - first) / _MOST_FRAMES))
+            later = seen.steps[first + 1 : min(end, first + longest + steps)]
+            path = np.array([*accumulate(later, lambda pose, step: step @ pose, initial=np.eye(3))])
+            strain = _strain(path, outline)
+            count = min(longest, int((strain <= 1).sum()))
+            path = path[: min(count + steps, int((strain <= _STRAIN_FOR_ENDS).sum()))]
+            if first + len(path) == end:  # too few would be left to tell who acts
+                count = len(path)
             if abs(moved(outline, path[:, None]) - outline).max() < _AT_REST:
                 path[:] = np.eye(3)
             yield range(first, first + count), path
             first += count
+
+
+def _strain(cameras: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """(frames,): how far the camera has yet been from its first view, where 1 is the limit."""
+    back, size = np.linalg.inv(cameras), outline.max(0)
+    travel = abs(moved(size / 2, back) / size - 0.5).max(1) / _MOST_TRAVEL
+    depths = (back[:, 2, :2] @ outline.T + back[:, 2, 2:]).clip(min=1e-6)
+    areas = (
+        abs(np.linalg.det(back))[:, None] / depths**3
+    )  # of a pixel at each corner, on the ground
+    zoom = abs(np.log(areas)).max(1) / (2 * np.log(_MOST_ZOOM))
+    return np.maximum.accumulate(np.maximum(travel, zoom))
 
 
 def _window(

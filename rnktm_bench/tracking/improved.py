@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rnktm_bench.tracking.camera import grid_corners, matched
+from rnktm_bench.tracking.camera import grid_corners, matched, moved, translation
 
 _CELLS = 120
 _FEWEST_MATCHES, _FEWEST_INLIERS = 51, 26
@@ -22,14 +22,14 @@ def homography(earlier: np.ndarray, later: np.ndarray) -> np.ndarray | None:
     matrix, inliers = cv2.findHomography(before, after, cv2.RANSAC, 1.0, maxIters=200)
     if matrix is None or inliers.sum() < _FEWEST_INLIERS:
         return None
-    shifts = cv2.perspectiveTransform(corners[None], matrix) - corners
+    shifts = moved(corners, matrix) - corners
     return matrix if np.hypot(*shifts.T).mean() > _AT_REST else None
 
 
 def stabilised(earlier: np.ndarray, later: np.ndarray, camera: np.ndarray) -> np.ndarray:
     """The later frame as the earlier camera would see it. Near its edge, it is the earlier one."""
     inner = later[_BORDER:-_BORDER, _BORDER:-_BORDER]
-    warp = np.array([[1, 0, -_BORDER], [0, 1, -_BORDER], [0, 0, 1]]) @ camera
+    warp = translation(-_BORDER, -_BORDER) @ camera
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpPerspective(
         inner, warp, later.shape[::-1], earlier.copy(), flags, cv2.BORDER_TRANSPARENT
@@ -40,7 +40,5 @@ def own_steps(points: np.ndarray, cameras: np.ndarray) -> tuple[np.ndarray, np.n
     """The steps of tracks (tracks, steps + 1, 2) less those of the cameras (steps, 3, 3); and
     a mask of the tracks that move by themselves.
     """
-    back = np.linalg.inv(cameras)
-    later = np.einsum("sij,tsj->tsi", back[..., :2], points[:, 1:], optimize=True) + back[..., 2]
-    steps = (later[..., :2] / later[..., 2:] - points[:, :-1]).astype(np.float32)
+    steps = (moved(points[:, 1:], np.linalg.inv(cameras)) - points[:, :-1]).astype(np.float32)
     return steps, np.square(steps).sum(2).max(1) > _CAMERA_MOTION**2

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rnktm_bench.tracking.camera import CameraTracker
+from rnktm_bench.tracking.camera import CameraTracker, moved, translation
 
 FRAMES_TO_A_CHANGE = 3
 
 _USUAL_LEVEL = 100  # every frame is brought to this mean, which undoes flicker and fades
-_LEAST_CHANGE, _NOISES = 5, 5  # grey levels, and multiples of the median change
+_LEAST_CHANGE, _NOISES = 4, 5  # grey levels, and multiples of the median change
 _RIM = 3  # pixels, which blurring and compression make unlike the same ground further in
 _MOST_BLOBS = 16
-_FEWEST_PIXELS = 10
+_FEWEST_PIXELS = 4
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,8 @@ def _changes(
     """(blobs, 5): boxes round what the camera's motion does not explain, and their pixels."""
     height, width = later.shape
     # What has only now come into the picture is compared with itself.
-    inner, warp = (
-        earlier[_RIM:-_RIM, _RIM:-_RIM],
-        camera[:2] @ [[1, 0, _RIM], [0, 1, _RIM], [0, 0, 1]],
-    )
-    aligned = cv2.warpAffine(
+    inner, warp = earlier[_RIM:-_RIM, _RIM:-_RIM], camera @ translation(_RIM, _RIM)
+    aligned = cv2.warpPerspective(
         inner, warp, (width, height), later.copy(), borderMode=cv2.BORDER_TRANSPARENT
     )
     samples = later[::6, ::6], aligned[::6, ::6]
@@ -82,7 +79,7 @@ def _changes(
     change = cv2.absdiff(later, aligned)
     least = max(least, _NOISES * np.median(change[::6, ::6]))
     # An edge changes when it is misplaced by a fraction of a pixel, and more so in a quick pan.
-    travel = abs(camera @ (width / 2, height / 2, 1) - (width / 2, height / 2, 1)).max()
+    travel = abs(moved(middle := np.array([width, height]) / 2, camera) - middle).max()
     edges = cv2.morphologyEx(later, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     allowed = cv2.convertScaleAbs(edges, alpha=min(0.2 + 0.08 * travel, 1), beta=least)
     changed = cv2.medianBlur(cv2.compare(change, allowed, cv2.CMP_GT), 3)
