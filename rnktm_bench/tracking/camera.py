@@ -4,12 +4,13 @@ import cv2
 import numpy as np
 
 _CELLS = 80  # each gives at most one corner, so that area counts and not detail
-_WEAKEST_CORNER = 2e-5
+_WEAKEST_CORNER = 4e-5
 _FRAMES_TO_A_KEY = 6  # over so many, slow foreground parts from the background
 _FEWEST_CORNERS = 6
 _AGREES, _RESTS = 0.8, 0.4  # pixels
 _LEAST_SPAN = 0.55  # of the agreeing corners, as a share of the width and of the longer side
-_RIDGE = (0, 0, 1e-6, 1e-6, 0.05, 0.05, 0.005, 0.005)
+_RIDGE = (0, 0, 1e-6, 1e-6, 0.01, 0.01, 0.001, 0.001)
+_TOLERANCES = (2, 1.2, 0.7, 0.4, 0.4)  # pixels, in each round of reweighting
 _FASTEST = 0.2  # share of the shorter side in one frame
 _SAME_SHOT = 0.6  # correlation of thumbnails
 
@@ -118,15 +119,15 @@ def _consensus(before: np.ndarray, after: np.ndarray, size: np.ndarray) -> np.nd
     )[1]
     agree, rest = inliers.ravel() > 0, np.hypot(*(after - before).T) < _RESTS
     # A person who fills the picture can outvote a background that rests.
-    if _are_spread(before[rest], size) and say[rest].sum() > 0.5 * say[agree].sum():
-        agree = rest
-    if agree.sum() < _FEWEST_CORNERS:
+    is_at_rest = _are_spread(before[rest], size) and say[rest].sum() > 0.5 * say[agree].sum()
+    trust = rest if is_at_rest else agree
+    if trust.sum() < _FEWEST_CORNERS:
         return None
-    for _ in range(3):
-        pose = _homography(before, after, say * agree, size)
+    for tolerance in _TOLERANCES[-2:] if is_at_rest else _TOLERANCES:
+        pose = _homography(before, after, say * trust, size)
         expected = moved(before, pose)
         errors = np.hypot(*(expected - after).T)
-        agree = errors <= max(3 * np.median(errors[agree]), 0.2)
+        trust = (1 + (errors / tolerance) ** 2) ** -2
     # Parallax moves the background a little more or less from place to place.
     near = errors < _AGREES + 0.25 * np.hypot(*(expected - before).T)
     return pose if _are_spread(before[near], size) and say[near].sum() > 0.2 * say.sum() else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from rnktm_bench.generators.mocap.motion import unit
 
-_ROUNDS = 12
+_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,15 @@ class FisherEncoder:
     centre: np.ndarray  # (width,)
     axes: np.ndarray  # (width, reduced)
     weights: np.ndarray  # (gaussians,)
-    means: np.ndarray  # (gaussians, reduced)
+    means: np.ndarray  # (gaussians, reduced + places)
     variances: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, gaussians: int, seed: int) -> Self:
-        """To float32 `rows` (samples, width), whose width it halves and whitens."""
+    def fit(cls, rows: np.ndarray, places: np.ndarray, gaussians: int, seed: int) -> Self:
+        """To float32 `rows` (samples, width), whose width it halves and whitens.
+
+        `places` (samples, any width) are joined to them as they are.
+        """
         from sklearn.decomposition import PCA
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
@@ -32,16 +35,21 @@ class FisherEncoder:
         spread = np.sqrt(pca.explained_variance_ + 1e-4 * pca.explained_variance_[0] + 1e-12)
         axes = (pca.components_.T / spread).astype(np.float32)
         mixture = GaussianMixture(
-            gaussians, covariance_type="diag", reg_covar=1e-2, max_iter=_ROUNDS, random_state=seed
+            gaussians,
+            covariance_type="diag",
+            reg_covar=1e-2,
+            init_params="random_from_data",
+            max_iter=_ROUNDS,
+            random_state=seed,
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # more rounds gain nothing
-            mixture.fit((rows - pca.mean_) @ axes)
+            mixture.fit(np.hstack([(rows - pca.mean_) @ axes, places]))
         return cls(pca.mean_, axes, mixture.weights_, mixture.means_, mixture.covariances_)
 
-    def encode(self, rows: np.ndarray) -> np.ndarray:
+    def encode(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The gradients by the means and by the deviations, rooted and of length 1; or zeros."""
-        x = (rows - self.centre) @ self.axes
+        x = np.hstack([(rows - self.centre) @ self.axes, places])
         powers, precisions = np.hstack([x, x * x]), 1 / self.variances
         shares = powers @ np.hstack([self.means * precisions, -precisions / 2]).T
         shares += (

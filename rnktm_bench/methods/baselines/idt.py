@@ -27,8 +27,12 @@ _SAMPLES_FOR_A_GAUSSIAN = 8
 
 
 class IDTSettings(SVMSettings):
-    """Each descriptor has a mixture of so many `gaussians`, fitted to so many tracks' `samples`."""
+    """Each descriptor has a mixture of so many `gaussians`, fitted to so many tracks' `samples`.
 
+    `places` adds where and when each track is among the clip's others, which the paper does not.
+    """
+
+    places: bool = True
     gaussians: int = Field(default=256, ge=1, le=4096)
     samples: int = Field(default=40_000, ge=_FEWEST_SAMPLES, le=1_000_000)
 
@@ -45,25 +49,32 @@ class ImprovedTrajectories(DescriptorSVM):
         if len(sample) < _FEWEST_SAMPLES:  # next to nothing moved in any training clip
             sample = rng.random((_FEWEST_SAMPLES, sample.shape[1]), np.float32)
         gaussians = min(self.settings.gaussians, len(sample) // _SAMPLES_FOR_A_GAUSSIAN)
-        self.encoders = [
-            FisherEncoder.fit(rows, gaussians, self.seed) for rows in _channels(sample)
-        ]
+        places, channels = self._parts(sample)
+        self.encoders = [FisherEncoder.fit(rows, places, gaussians, self.seed) for rows in channels]
 
     def describe(self, clips: Sequence[Clip]) -> np.ndarray:
         def encode(clip: Clip) -> np.ndarray:
-            pairs = zip(self.encoders, _channels(_rows(clip)), strict=True)
+            places, channels = self._parts(_rows(clip))
+            pairs = zip(self.encoders, channels, strict=True)
             return np.concatenate(
-                [encoder.encode(rows) for encoder, rows in pairs], dtype=np.float32
+                [one.encode(rows, places) for one, rows in pairs], dtype=np.float32
             )
 
         return each(encode, clips, self.workers)
 
+    def _parts(self, rows: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        ends = np.cumsum([3, 2 * TRACK_STEPS, *widths(_TRACKER).values()])
+        places, *channels = np.hsplit(rows, ends[:-1])
+        return places if self.settings.places else places[:, :0], channels
+
 
 def _rows(clip: Clip) -> np.ndarray:
+    """For each track its x, y and time, its shape, and its four histograms."""
     described = clip.feature(_DESCRIPTORS)
-    shapes = Tracks(described["points"], described["start"]).shapes()
-    return np.hstack([shapes, *(described[name] for name in widths(_TRACKER))], dtype=np.float32)
-
-
-def _channels(rows: np.ndarray) -> list[np.ndarray]:
-    return np.hsplit(rows, np.cumsum([2 * TRACK_STEPS, *widths(_TRACKER).values()])[:-1])
+    tracks = Tracks(described["points"], described["start"])
+    places = np.column_stack([tracks.points.mean(1), tracks.start])
+    if len(places):
+        x, y, time = places.std(0) + 1
+        places = (places - places.mean(0)) / ((x + y) / 2, (x + y) / 2, time)
+    histograms = (described[name] for name in widths(_TRACKER))
+    return np.hstack([places, tracks.shapes(), *histograms], dtype=np.float32)
