@@ -55,6 +55,8 @@ def measure(path, peer, scratch):
         one, two = (partial(extract, path, descriptors, workers=count) for count in (1, 2))
         both = partial(map_processes, lambda job: len(job()), [one, one], 2, "Timing")
         jobs |= {(descriptors, 1): one, (descriptors, 2): two, (descriptors, "each"): both}
+    improved = TrackerSettings(improved=True)
+    jobs["improved"] = partial(extract, path, settings=improved, workers=1)
     # The best of three rounds, so that neither compiling nor a slow spell favours one job.
     best = np.min([list(map(seconds, jobs.values())) for _ in range(3)], axis=0)
     wall, cpu = (dict(zip(jobs, column, strict=True)) for column in best.T)
@@ -66,7 +68,7 @@ def measure(path, peer, scratch):
         row.append(
             f"{wall[kind, 1] / wall[kind, 2]:.2f}; {2 * wall[kind, 1] / wall[kind, 'each']:.2f}"
         )
-    return row
+    return [*row, f"{cpu['improved'] / cpu['all', 1]:.2f}x"]
 
 
 def main():
@@ -80,7 +82,7 @@ def main():
         rows = [measure(path, arguments.peer, Path(scratch)) for path in arguments.videos]
     yardstick = "peer" if arguments.peer else "OpenCV's flow alone"
     headers = ["video", yardstick, "all descriptors", "two workers", "shape", "two workers"]
-    print(tabulate(rows, headers, "pipe", disable_numparse=True))
+    print(tabulate(rows, [*headers, "cost of --improved"], "pipe", disable_numparse=True))
 
 
 if __name__ == "__main__":

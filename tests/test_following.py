@@ -3,15 +3,17 @@
 import cv2
 import numpy as np
 import pytest
-from fabricate import encode, write_video
+from fabricate import encode, write_examples, write_video
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rnktm_bench import preview
+from rnktm_bench import fit, predict, preview
 from rnktm_bench.generators.filming.backgrounds import dead_leaves
-from rnktm_bench.tracking.actor import moved_boxes, overlap
+from rnktm_bench.tracking.boxes import moved_boxes, overlap
 from rnktm_bench.tracking.camera import CameraTracker, moved
+from rnktm_bench.tracking.framing import Framing, windows
 from rnktm_bench.tracking.profile import FIXED_CAMERA, RECOGNITION
+from rnktm_bench.tracking.survey import Survey
 from rnktm_bench.video.decode import Video
 
 WIDTH, HEIGHT, FRAMES = 320, 240, 48
@@ -51,7 +53,7 @@ def film(camera=lambda _: np.eye(3), actor=circling, extra=None, frames=FRAMES, 
         if actor:
             draw(picture, actor(frame), (40, 90))
         warp = camera(frame) @ [[1, 0, -ORIGIN[0]], [0, 1, -ORIGIN[1]], [0, 0, 1]]
-        yield cv2.convertScaleAbs(cv2.warpAffine(picture, warp[:2], (WIDTH, HEIGHT)))
+        yield cv2.convertScaleAbs(cv2.warpPerspective(picture, warp, (WIDTH, HEIGHT)))
 
 
 def shaken(frame):
@@ -223,3 +225,47 @@ def test_a_moved_box_holds_its_moved_points(roll, zoom, shift):
     assert inside == pytest.approx(cv2.transform(points[None], camera[:2])[0], abs=1e-6)
     assert (box[:2] <= inside).all()
     assert (inside <= box[2:]).all()
+
+
+def test_a_wide_lens_is_cancelled_with_its_perspective(tracked):
+    lens = np.array([[200, 0, WIDTH / 2], [0, 200, HEIGHT / 2], [0, 0, 1]])
+
+    def turning(frame):
+        turn = cv2.Rodrigues(np.array([0.02 * np.sin(frame), 0.005 * frame, 0]))[0]
+        return lens @ turn @ np.linalg.inv(lens)
+
+    assert_only_the_actor(tracked(film(turning)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_camera_that_goes_anywhere_gives_small_windows(seed):
+    """Whip pans, long zooms and turns through any angle, as a survey would report them."""
+    rng, size, count = np.random.default_rng(seed), np.array([WIDTH, HEIGHT]), 600
+    lens = np.array([[250, 0, WIDTH / 2], [0, 250, HEIGHT / 2], [0, 0, 1]])
+    turn = lens @ cv2.Rodrigues(rng.uniform(-0.03, 0.03, 3))[0] @ np.linalg.inv(lens)
+    steps = np.tile(
+        turn @ camera_at(rng.normal(0, 8, 2), 0, rng.uniform(0.98, 1.02)), (count, 1, 1)
+    )
+    blobs = np.array([(frame, 0, 0, WIDTH, HEIGHT, 5000) for frame in range(3, count, 3)], float)
+    seen = Survey(size, steps, np.arange(count) == 0, np.full((count, 20, 32), 99, np.uint8), blobs)
+    found = windows(seen, Framing(), 15)
+    assert found
+    assert max(window.size.prod() for window in found) < 25 * size.prod()
+    starts = [frame for window in found for frame in window.frames]
+    assert len(starts) == len(set(starts))
+
+
+def test_a_dark_or_small_actor_is_labelled(tmp_path):
+    fit(write_examples(tmp_path / "examples", ["right", "up"]), tmp_path / "model")
+
+    def frames(gain, size):
+        for frame in range(24):
+            picture = SCENE.copy()
+            draw(picture, np.array([160, 130 - size[1] * frame / 40]), size)
+            yield cv2.convertScaleAbs(picture, alpha=gain)
+
+    for name, look in {"dark": (0.04, (60, 90)), "small": (1, (14, 30))}.items():
+        (answer,) = predict(
+            tmp_path / "model", write_video(tmp_path / f"{name}.avi", frames(*look))
+        )
+        assert answer.label == "up", name

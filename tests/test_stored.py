@@ -12,6 +12,7 @@ from pyarrow import parquet
 import rnktm_bench as rb
 from rnktm_bench.loaders import ClipCSV
 from rnktm_bench.methods.motion_lift.clip_set import ClipSet
+from rnktm_bench.tracking.profile import VideoProfile
 
 OWN = {"protocol": "own-pairwise", "data": "own", "pattern": "{label}/{view}/{subject}"}
 
@@ -40,6 +41,13 @@ def test_a_network(facts, kind):
 
 def test_a_fit_folder(facts):
     assert rb.predict("fit", "clip.avi")[0].scores == pytest.approx(facts["scores"], abs=0.02)
+
+
+def test_a_fit_folder_is_given_the_tracks_that_it_was_fitted_on(facts, home, monkeypatch):
+    used, tracks = [], VideoProfile.tracks
+    monkeypatch.setattr(VideoProfile, "tracks", lambda *a: used.append(a[0].framing) or tracks(*a))
+    rb.predict("fit", "clip.avi")
+    assert used == [None]
 
 
 def test_results_and_their_site(facts):

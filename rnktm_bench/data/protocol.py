@@ -28,7 +28,8 @@ class Protocol(Record):
     name : str
         Up to 64 letters, digits and "-_.+", and not that of a built-in protocol.
     dataset : str
-        One that `rnktm-bench list datasets` names, "nucla-skeletons", "own" or "synthetic".
+        One that `rnktm-bench list datasets` names, "ixmas-wild", "nucla-skeletons", "own" or
+        "synthetic".
     description : str, default=""
         For its leaderboard.
     cells : sequence of str

@@ -21,14 +21,8 @@ def draw_ranking(ranking: Ranking) -> Iterator[tuple[str, Figure]]:
     submissions, classes = ranking.submissions, _short(ranking.data.classes)
     if not submissions:
         return
-    about, by_class = (
-        "accuracy (%) for each class",
-        {e.name: e.confusion.diagonal() for e in submissions},
-    )
-    if len(submissions) <= _MOST_METHODS_AS_BARS:
-        yield "classes", _bars(ranking, about, classes, by_class, _COLOURS)
-    else:
-        yield "classes", _grid(ranking, about, _short(by_class), classes, [*by_class.values()])
+    by_class = {each.name: each.confusion.diagonal() for each in submissions}
+    yield "classes", _compared(ranking, "accuracy (%) for each class", classes, by_class)
     for number, submission in enumerate(submissions, 1):
         about = f"{submission.name}, % of each true class (rows) by predicted class"
         name = re.sub(r"[^\w+-]+", "-", submission.method)[:64]
@@ -40,6 +34,10 @@ def draw_ranking(ranking: Ranking) -> Iterator[tuple[str, Figure]]:
         about = f"{ranking.score_name} (%) as R-NKTM's layers join the histogram (1)"
         blues = colormaps["Blues"](np.linspace(0.3, 1, len(series)))
         yield "layers", _bars(ranking, about, _short([*ranking.cells, "Mean"]), series, blues)
+    if ranking.conditions:
+        by_condition = {each.name: each.scores.mean(0) for each in submissions}
+        about = f"{ranking.score_name} (%) by condition of filming"
+        yield "conditions", _compared(ranking, about, ranking.conditions, by_condition)
     if ranking.data.cameras:
         yield "angles", _angles(ranking)
 
@@ -62,6 +60,15 @@ def titled_figure(lines: Iterable[str], width: float, height: float) -> Figure:
 def title_of(ranking: Ranking, about: str) -> tuple[str, str]:
     """What is shown, and what it was measured on."""
     return f"{ranking.protocol.name}: {about}", ranking.provenance
+
+
+def _compared(
+    ranking: Ranking, about: str, groups: list[str], series: Mapping[str, np.ndarray]
+) -> Figure:
+    """As bars, or as a grid where there would be too many."""
+    if len(series) <= _MOST_METHODS_AS_BARS:
+        return _bars(ranking, about, groups, series, _COLOURS)
+    return _grid(ranking, about, _short(series), groups, [*series.values()])
 
 
 def _bars(

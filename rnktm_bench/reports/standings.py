@@ -77,6 +77,13 @@ class Ranking:
         return "accuracy" if self.protocol.score == "accuracy" else "mean per-class accuracy"
 
     @property
+    def conditions(self) -> list[str]:
+        """Each cell's condition of filming, if that alone tells its cells apart."""
+        sides = [name.partition("|") for name in self.cells]
+        is_by_condition = self.data.name == "ixmas-wild" and len({s[0] for s in sides}) == 1
+        return [side[2] for side in sides] if is_by_condition else []
+
+    @property
     def who(self) -> str:
         """The subjects' names, or their number."""
         count = len(self.data.subjects)

@@ -111,9 +111,10 @@ class Tables:
 
     def pairs(self) -> Table:
         """A column for each cell."""
-        columns = [*map(Column, self.ranking.cells), Column("Mean")]
+        conditions = self.ranking.conditions
+        columns = [*map(Column, conditions or self.ranking.cells), Column("Mean")]
         cell = "split" if self.ranking.protocol.splits else "source|target camera"
-        about = f"{self._score} by {cell}"
+        about = f"{self._score} by {'condition of filming' if conditions else cell}"
         return self._table(about, columns, lambda e: [*e.scores.mean(0), e.scores.mean()])
 
     def cameras(self) -> Table | None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.sparse.csgraph import connected_components
 
-from rnktm_bench.tracking.camera import moved
+from rnktm_bench.tracking.boxes import moved_boxes, overlap, padded
 from rnktm_bench.tracking.survey import FRAMES_TO_A_CHANGE
 
 _LONGEST_GAP = 3 * FRAMES_TO_A_CHANGE  # frames for which something may go unseen
@@ -109,28 +109,6 @@ def _is_part(body: Blobs, traveller: Blobs, path: np.ndarray) -> bool:
     if body.prominence > traveller.prominence:
         return False
     return bool(overlap(body.boxes, padded(path, 0.1)[body.frames], of_first=True).mean() > 0.7)
-
-
-def moved_boxes(boxes: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """The upright boxes (..., 4) round these, once each is moved by its homography."""
-    corners = moved(boxes[..., [[0, 1], [2, 1], [2, 3], [0, 3]]], matrices[..., None, :, :])
-    return np.concatenate([corners.min(-2), corners.max(-2)], -1)
-
-
-def overlap(first: np.ndarray, second: np.ndarray, of_first: bool = False) -> np.ndarray:
-    """The intersection of boxes (..., 4) over their union, or over the first one's area."""
-    sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(
-        first[..., :2], second[..., :2]
-    )
-    shared = sides.clip(min=0).prod(-1)
-    one, other = ((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (first, second))
-    return shared / (one if of_first else one + other - shared)
-
-
-def padded(boxes: np.ndarray, share: float) -> np.ndarray:
-    """Boxes (..., 4) with a margin of this share of their longer side."""
-    longer = (boxes[..., 2:] - boxes[..., :2]).max(-1, keepdims=True)
-    return boxes + share * longer * (-1, -1, 1, 1)
 
 
 def _height(boxes: np.ndarray) -> float:

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from rnktm_bench._support.records import Record
-from rnktm_bench.tracking.actor import find_actor, moved_boxes, padded
+from rnktm_bench.tracking.actor import find_actor
+from rnktm_bench.tracking.boxes import moved_boxes, padded
 from rnktm_bench.tracking.camera import moved, translation
 from rnktm_bench.tracking.survey import Survey
 from rnktm_bench.tracking.tracks import Tracks

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 from scipy.ndimage import uniform_filter, uniform_filter1d
 
+from rnktm_bench.tracking.boxes import overlap
 from rnktm_bench.tracking.feature import Arrays, Feature
 from rnktm_bench.tracking.flow_frames import FlowSampling
 from rnktm_bench.video.footage import Footage
@@ -49,10 +50,7 @@ class Proposals(Feature):
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union (..., m, n) of boxes (..., m, 4) and (..., n, 4)."""
-    a, b = first[..., :, None, :], second[..., None, :, :]
-    common = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
-    area_a, area_b = ((box[..., 2:] - box[..., :2]).prod(-1) for box in (a, b))
-    return common.prod(-1) / np.maximum(area_a + area_b - common.prod(-1), 1e-12)
+    return overlap(first[..., :, None, :], second[..., None, :, :])
 
 
 def _places(mask: np.ndarray) -> np.ndarray:
