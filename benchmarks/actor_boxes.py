@@ -17,15 +17,17 @@ from rnktm_bench._support.parallel import map_processes
 from rnktm_bench.loaders import JHMDB
 from rnktm_bench.tracking.boxes import overlap
 from rnktm_bench.tracking.profile import RECOGNITION
+from rnktm_bench.video.footage import at_rate
 
 
 def compare(job):
     """For the followed box and for the whole frame: overlap, and the share of the truth inside."""
     footage, rows = job
     followed = np.zeros((len(footage.times()), 4))
+    numbers = at_rate(footage.times(), RECOGNITION.tracking_at(footage.fps)[0])
     for view in RECOGNITION.views(footage):
-        followed[view.window.frames] = view.window.seen_boxes()
-    rows = rows[rows[:, 0] <= len(followed)]
+        followed[numbers[view.window.frames]] = view.window.seen_boxes()
+    rows = rows[np.isin(rows[:, 0] - 1, numbers)]
     truth = np.hstack([rows[:, 1:3], rows[:, 1:3] + rows[:, 3:]])
     candidates = followed[rows[:, 0] - 1], np.array([0, 0, 320, 240])
     return [(overlap(truth, b).mean(), overlap(truth, b, of_first=True).mean()) for b in candidates]
