@@ -85,7 +85,7 @@ def desk(page, tiny_ixmas, small_corpus, results, tmp_path, monkeypatch, request
     (tmp_path / "ixmas").symlink_to(tiny_ixmas)
     (tmp_path / "rnktm_bench/assets/r-nktm").mkdir(parents=True)
     (tmp_path / "rnktm_bench/assets/r-nktm/left-out.txt").write_text("wave")
-    for name in ("ixmas-pairwise", "synthetic-angles"):
+    for name in ("ixmas-pairwise", "ixmas-wild", "synthetic-angles"):
         shutil.copytree(results, tmp_path / "leaderboards/results" / name)
     shutil.copytree(results, tmp_path / "results")
     if page not in ("README.md", "docs/generate.md"):

@@ -12,7 +12,7 @@ from rnktm_bench.generators.filming.backgrounds import dead_leaves
 from rnktm_bench.tracking.boxes import moved_boxes, overlap
 from rnktm_bench.tracking.camera import CameraTracker, moved
 from rnktm_bench.tracking.framing import Framing, windows
-from rnktm_bench.tracking.profile import FIXED_CAMERA, RECOGNITION
+from rnktm_bench.tracking.profile import FIXED_CAMERA, RECOGNITION, WHOLE_CLIP
 from rnktm_bench.tracking.survey import Survey
 from rnktm_bench.video.decode import Video
 
@@ -225,6 +225,16 @@ def test_a_moved_box_holds_its_moved_points(roll, zoom, shift):
     assert inside == pytest.approx(cv2.transform(points[None], camera[:2])[0], abs=1e-6)
     assert (box[:2] <= inside).all()
     assert (inside <= box[2:]).all()
+
+
+@pytest.mark.parametrize(("fps", "frames"), [(3, 3), (10, 5), (5, 12)])
+def test_a_slow_or_brief_video_has_tracks(tmp_path, fps, frames):
+    tracks = WHOLE_CLIP.tracks(
+        write_video(tmp_path / "v.avi", film(actor=walking, frames=frames), fps)
+    )
+    assert np.median(tracks.points[:, 1] - tracks.points[:, 0], 0) == pytest.approx(
+        (4 * fps / 24, 0), abs=0.1
+    )
 
 
 def test_a_wide_lens_is_cancelled_with_its_perspective(tracked):

@@ -92,7 +92,8 @@ def test_the_manuals_file_and_line_are_all_that_a_dataset_needs(tmp_path):
 def test_no_dataset_takes_the_name_of_anothers_protocol():
     for layout in LAYOUTS.values():
         for fields in layout.protocols:
-            assert PROTOCOLS[fields["name"]].dataset in (layout.name, layout.skeleton_tracks)
+            own = layout.name, layout.skeleton_tracks, f"{layout.name}-wild"
+            assert PROTOCOLS[fields["name"]].dataset in own
 
 
 def test_editors_are_told_of_every_name():

@@ -77,7 +77,7 @@ class VideoProfile(Feature):
             gain = exposure(middle, self.framing)
             yield View((self.prepare(frame, gain) for frame in frames), fps)
         else:
-            seen = survey(map(self._shrunk, frames))
+            seen = survey(map(self._shrunk, frames), len(numbers), fps)
             for window in windows(seen, self.framing, settings.steps):
                 yield View(self._through(window, footage, numbers), fps, window)
 

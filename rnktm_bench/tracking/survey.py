@@ -10,6 +10,7 @@ from rnktm_bench.tracking.camera import CameraTracker, moved, translation
 
 FRAMES_TO_A_CHANGE = 3
 
+_SLOWEST_FPS = 8
 _USUAL_LEVEL = 100  # every frame is brought to this mean, which undoes flicker and fades
 _LEAST_CHANGE, _NOISES = 4, 5  # grey levels, and multiples of the median change
 _RIM = 3  # pixels, which blurring and compression make unlike the same ground further in
@@ -28,8 +29,10 @@ class Survey:
     blobs: np.ndarray  # (blobs, 6): frame, left, top, right, bottom and the pixels that changed
 
 
-def survey(frames: Iterable[np.ndarray]) -> Survey:
-    """Of uint8 grey frames, of which there is at least one. It holds only three at a time."""
+def survey(frames: Iterable[np.ndarray], count: int, fps: float) -> Survey:
+    """Of `count` uint8 grey frames, which is at least one. It holds only a few at a time."""
+    # One change alone is taken for a glitch, so a slow or brief video is compared frame by frame.
+    gap = FRAMES_TO_A_CHANGE if fps >= _SLOWEST_FPS and count > 2 * FRAMES_TO_A_CHANGE else 1
     steps, cuts, thumbnails, blobs = [], [], [], [np.empty((0, 6))]
     for number, frame in enumerate(frames):
         thumbnails.append(
@@ -46,7 +49,7 @@ def survey(frames: Iterable[np.ndarray]) -> Survey:
             earlier, earlier_level, since, age = cv2.blur(toned, (3, 3)), level, np.eye(3), 0
             continue
         since, age = step @ since, age + 1
-        if age == FRAMES_TO_A_CHANGE:
+        if age == gap:
             later = cv2.blur(toned, (3, 3))
             # In a fade, the darker frame has coarser grey levels than the other.
             least = max(_LEAST_CHANGE, 2 * _USUAL_LEVEL * abs(1 / level - 1 / earlier_level))
