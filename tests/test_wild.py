@@ -99,7 +99,9 @@ def test_each_condition_does_what_it_says(crop):
 def test_motion_lift_keeps_its_accuracy_on_real_performances(real_data):
     """Two development actors, under the conditions that whole-frame tracking fails."""
     cells = [f"0|{name}" for name in ("still", "hand-held", "pan", "small", "bystander")]
-    protocol = WILD.model_copy(update={"name": "some", "cells": cells, "subjects_per_fold": 1})
+    protocol = WILD.model_copy(
+        update={"name": "some", "cells": tuple(cells), "subjects_per_fold": 1}
+    )
     (result,) = evaluate(
         protocol, real_data / "ixmas", methods="motion-lift", actors=["alba", "amel"]
     )
