@@ -90,11 +90,11 @@ def _candidates(every: Blobs, frames: int) -> Iterator[tuple[np.ndarray, float]]
             staying.append(chain)
             continue
         path = _path(thing, frames)
+        travellers.append((thing, path))
         for _ in range(_GROWTHS):  # its parts, and where it went after its chain broke
             path = _path(
                 every[overlap(every.boxes, path[every.frames], of_first=True) > 0.3], frames
             )
-        travellers.append((thing, _path(thing, frames)))
         is_followed = thing.travel(on_ground=False) < _TRAVELS  # the camera keeps them in place
         yield path, thing.prominence * (1 if is_followed else _PASSER_BY)
     for rows in _bodies(every, staying):

@@ -40,12 +40,8 @@ class CameraTracker:
         return None if is_cut else self._step
 
     def _set_key(self, grey: np.ndarray) -> None:
-        self._key, self._corners, self._pose, self._age = (
-            grey,
-            grid_corners(grey, _CELLS),
-            np.eye(3),
-            0,
-        )
+        self._key, self._corners = grey, grid_corners(grey, _CELLS)
+        self._pose, self._age = np.eye(3), 0
 
     def _pose_of(self, grey: np.ndarray) -> np.ndarray | None:
         """From the key frame to this one."""

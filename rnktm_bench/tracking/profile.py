@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from operator import not_
 from pathlib import Path
@@ -130,8 +131,7 @@ class VideoProfile(Feature):
         return cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
 
     def _brightened(self, frame: np.ndarray, gain: float) -> np.ndarray:
-        tones = (gain * np.linspace(0, 1, 256)).clip(max=1) ** self.gamma
-        return cv2.LUT(frame, np.rint(255 * tones).astype(np.uint8))
+        return cv2.LUT(frame, _tones(self.gamma, gain))
 
     def _through(
         self, window: Window, footage: Footage, numbers: np.ndarray
@@ -160,6 +160,11 @@ class WholeClipProfile(VideoProfile):
 
 
 WHOLE_CLIP = WholeClipProfile(name="whole-clip-2", **RECOGNITION.model_dump(exclude={"name"}))
+
+
+@lru_cache
+def _tones(gamma: float, gain: float) -> np.ndarray:
+    return np.rint(255 * (gain * np.linspace(0, 1, 256)).clip(max=1) ** gamma).astype(np.uint8)
 
 
 def _size(frame: np.ndarray, zoom: float) -> list[int]:
